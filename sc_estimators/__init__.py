@@ -1,0 +1,7 @@
+"""Sample complexity as scikit-learn estimators (Mei et al., AAAI 2022)."""
+
+from ._clusterer import EpsilonClusterer
+from ._progress import report_progress
+from .neighbors import epsilon_graph
+
+__all__ = ["EpsilonClusterer", "epsilon_graph", "report_progress"]

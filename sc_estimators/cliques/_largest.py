@@ -1,0 +1,182 @@
+"""The clique number, by branch and bound with greedy colouring on bit sets (Tomita; San Segundo)."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._jit import kernel, lowest_bit
+
+_STEPS, _STEPS_PER_EDGE = 100_000_000, 20
+_MAX_CANDIDATES = 4096  # The search's stacks take 12 bytes times the square of this.
+
+
+def clique_number(graph: sp.csr_matrix, weights: np.ndarray, known: int) -> tuple[int, bool]:
+    """The heaviest clique's weight, and whether it is proven. One of weight `known` exists."""
+    if not graph.nnz:
+        return int(weights.max()), True
+    order = _degeneracy_order(graph.indptr, graph.indices)
+    budget = _STEPS + _STEPS_PER_EDGE * graph.nnz
+    return _heaviest(graph.indptr, graph.indices, weights, order, known, budget)
+
+
+@kernel
+def _degeneracy_order(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Vertices as they go when one of least degree is removed each time, in linear time."""
+    count = len(indptr) - 1
+    degrees, order = np.empty(count, np.int64), np.empty(count, np.int64)
+    positions, starts = np.empty(count, np.int64), np.zeros(count + 1, np.int64)
+    for vertex in range(count):
+        degrees[vertex] = indptr[vertex + 1] - indptr[vertex]
+        starts[degrees[vertex]] += 1
+    for degree in range(count):
+        starts[degree + 1] += starts[degree]
+    for vertex in range(count):
+        starts[degrees[vertex]] -= 1
+        positions[vertex] = starts[degrees[vertex]]
+        order[positions[vertex]] = vertex
+    for done in range(count):
+        for edge in range(indptr[order[done]], indptr[order[done] + 1]):
+            u = indices[edge]
+            if positions[u] > done:  # Move u to the front of its bucket, and close that after it.
+                front = max(starts[degrees[u]], done + 1)
+                other = order[front]
+                order[front], order[positions[u]] = u, other
+                positions[other], positions[u] = positions[u], front
+                starts[degrees[u]] = front + 1
+                degrees[u] -= 1
+    return order
+
+
+@kernel
+def _heaviest(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    order: np.ndarray,
+    best: int,
+    budget: int,
+) -> tuple[int, bool]:
+    """Search each vertex with its later neighbours, from the densest core outward."""
+    count = len(order)
+    later, slots = np.zeros(count, np.bool_), np.full(count, -1, np.int32)
+    ranks, members = np.empty(count, np.int64), np.empty(count, np.int64)
+    exact, in_core, core_weight = True, True, 0
+    for rank in range(count - 1, -1, -1):
+        v = order[rank]
+        size, reach = 0, weights[v]
+        for edge in range(indptr[v], indptr[v + 1]):
+            if later[indices[edge]]:
+                members[size] = ranks[indices[edge]]
+                size += 1
+                reach += weights[indices[edge]]
+        later[v], ranks[v] = True, rank
+        in_core &= size == count - 1 - rank  # The order ends in a clique, which needs no search.
+        if in_core:
+            core_weight += weights[v]
+            best = max(best, core_weight)
+        if reach <= best:
+            continue
+        if budget <= 0 or size > _MAX_CANDIDATES:
+            exact = False
+            continue
+
+        _sort_falling(members, size)  # Colouring the densest first gives tighter bounds.
+        local_weights = np.empty(size, np.int64)
+        for slot in range(size):
+            members[slot] = order[members[slot]]
+            slots[members[slot]], local_weights[slot] = slot, weights[members[slot]]
+        adjacency = np.zeros((size, (size + 63) // 64), np.uint64)
+        for slot in range(size):
+            u = members[slot]
+            for edge in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
+                other = slots[np.uint32(indices[edge])]
+                if other >= 0:
+                    adjacency[slot, other >> 6] |= np.uint64(1) << np.uint64(other & 63)
+            budget -= indptr[u + 1] - indptr[u]
+        for slot in range(size):
+            slots[members[slot]] = -1
+        best, budget = _branch(adjacency, local_weights, weights[v], best, budget)
+        exact &= budget > 0
+    return best, exact
+
+
+@kernel
+def _sort_falling(values: np.ndarray, size: int) -> None:
+    """Shell sort. numba's own sort takes seconds to compile."""
+    gap = size
+    while gap > 1:
+        gap = max(gap // 3, 1)
+        for start in range(gap, size):
+            value, position = values[start], start
+            while position >= gap and values[position - gap] < value:
+                values[position] = values[position - gap]
+                position -= gap
+            values[position] = value
+
+
+@kernel
+def _branch(
+    adjacency: np.ndarray, weights: np.ndarray, base: int, best: int, budget: int
+) -> tuple[int, int]:
+    """Extend a clique of weight `base` within `adjacency`; return `best` and `budget` anew."""
+    size, words = adjacency.shape
+    candidates = np.zeros((size + 1, words), np.uint64)
+    vertices, bounds = np.empty((size + 1, size), np.int32), np.empty((size + 1, size), np.int64)
+    left, totals = np.empty(size + 1, np.int64), np.empty(size + 1, np.int64)
+    scratch = np.empty((2, words), np.uint64)
+    for slot in range(size):
+        candidates[0, slot >> 6] |= np.uint64(1) << np.uint64(slot & 63)
+    depth, totals[0], left[0] = 0, base, -1
+    while depth >= 0 and budget > 0:
+        if left[depth] < 0:
+            best = max(best, totals[depth])
+            left[depth] = _colour(
+                adjacency, weights, candidates[depth], scratch, vertices[depth], bounds[depth]
+            )
+            budget -= (left[depth] + 1) * (words + 2)
+        last = left[depth] - 1
+        if last < 0 or totals[depth] + bounds[depth, last] <= best:
+            depth -= 1
+            continue
+        vertex, left[depth] = vertices[depth, last], last
+        candidates[depth, vertex >> 6] ^= np.uint64(1) << np.uint64(vertex & 63)
+        for word in range(words):
+            candidates[depth + 1, word] = candidates[depth, word] & adjacency[vertex, word]
+        depth += 1
+        totals[depth], left[depth] = totals[depth - 1] + weights[vertex], -1
+    return best, budget
+
+
+@kernel
+def _colour(
+    adjacency: np.ndarray,
+    weights: np.ndarray,
+    candidates: np.ndarray,
+    scratch: np.ndarray,
+    vertices: np.ndarray,
+    bounds: np.ndarray,
+) -> int:
+    """List `candidates` by colour. A clique among the first i weighs ``bounds[i - 1]`` at most."""
+    words = len(candidates)
+    for word in range(words):
+        scratch[0, word] = candidates[word]
+    count = total = 0
+    while True:
+        for word in range(words):
+            scratch[1, word] = scratch[0, word]
+        heaviest = 0
+        for word in range(words):
+            while scratch[1, word]:
+                bit = lowest_bit(scratch[1, word])
+                vertex = word * 64 + bit
+                scratch[0, word] ^= np.uint64(1) << np.uint64(bit)
+                scratch[1, word] ^= np.uint64(1) << np.uint64(bit)
+                for rest in range(word, words):
+                    scratch[1, rest] &= ~adjacency[vertex, rest]
+                heaviest = max(heaviest, weights[vertex])
+                vertices[count], bounds[count] = vertex, total + heaviest
+                count += 1
+        if not heaviest:
+            return count
+        total += heaviest

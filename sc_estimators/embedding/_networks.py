@@ -1,0 +1,82 @@
+"""Pretrained networks, by name, with their classifiers removed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import timm
+import torch
+import torchvision
+
+from .._device import has_bfloat16
+
+_TIMM_ALIASES = {"dinov2-small": "vit_small_patch14_dinov2.lvd142m"}
+_TORCHVISION = "torchvision/"
+# Small images gain nothing from a network's full input size, at four times the cost.
+_SMALL_SIDE = 112
+_USUAL_SIDE = 224
+
+
+class Network:
+    """Maps uint8 images of one size to unit vectors."""
+
+    def __init__(self, name: str, device: str) -> None:
+        self._device = device
+        self._fixed_side: int | None = None
+        timm_name = _TIMM_ALIASES.get(name, name)
+        bare_name = name.removeprefix(_TORCHVISION)
+        try:
+            if bare_name == name and timm.is_model(timm_name):
+                module, mean, std = self._from_timm(timm_name)
+            elif bare_name in torchvision.models.list_models(torchvision.models):
+                module, mean, std = self._from_torchvision(bare_name)
+            else:
+                raise ValueError(
+                    f"Unknown model {name!r}. Use 'dinov2-small', 'pixels', a name from "
+                    "timm.list_models(pretrained=True), or 'torchvision/<name>'."
+                )
+        except (OSError, RuntimeError) as error:
+            raise ValueError(
+                f"Could not load the weights of {name!r}: {error}\n"
+                "They download on first use. The model 'pixels' needs no download."
+            ) from error
+        self._module = module.eval().to(device)
+        self._mean = 255 * torch.tensor(mean, device=device).view(-1, 1, 1)
+        self._std = 255 * torch.tensor(std, device=device).view(-1, 1, 1)
+
+    def _from_timm(self, name: str) -> tuple[torch.nn.Module, Sequence[float], Sequence[float]]:
+        options = {"dynamic_img_size": True} if "dinov2" in name else {}
+        module = timm.create_model(name, pretrained=True, num_classes=0, **options)  # type: ignore[arg-type]
+        config = timm.data.resolve_model_data_config(module)
+        if not options:
+            self._fixed_side = config["input_size"][-1]
+        return module, config["mean"], config["std"]
+
+    def _from_torchvision(
+        self, name: str
+    ) -> tuple[torch.nn.Module, Sequence[float], Sequence[float]]:
+        weights = torchvision.models.get_model_weights(name)["DEFAULT"]
+        module = torchvision.models.get_model(name, weights=weights)
+        # Every family registers its classifier last; the features are what enters it.
+        layers = [
+            path
+            for path, layer in module.named_modules()
+            if isinstance(layer, torch.nn.Linear | torch.nn.Conv2d)
+        ]
+        parent, _, child = layers[-1].rpartition(".")
+        setattr(module.get_submodule(parent), child, torch.nn.Identity())
+        preset = weights.transforms()
+        self._fixed_side = preset.crop_size[0]
+        return module, preset.mean, preset.std
+
+    def input_side(self, image_side: int) -> int:
+        """The input size to use for images of this size."""
+        return self._fixed_side or (_SMALL_SIDE if image_side <= _SMALL_SIDE else _USUAL_SIDE)
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        pixels = torch.from_numpy(images).to(self._device).permute(0, 3, 1, 2)
+        halve = self._device == "cpu" and has_bfloat16()
+        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=halve):
+            features = self._module((pixels - self._mean) / self._std)
+        return torch.nn.functional.normalize(features.flatten(1).float()).cpu().numpy()

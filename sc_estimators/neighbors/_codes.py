@@ -1,0 +1,166 @@
+"""Rows as int8 codes, with bounds that can neither lose nor invent an edge.
+
+Let x be a row's exact working coordinates and w their float32 rounding. Then
+|w - x| ≤ 2⁻²⁴|w| + 2⁻⁶⁰. We allow 2⁻²²|w|, and the surplus pays for all the float64
+arithmetic below and in the cascade, whose error in a distance is under 2⁻²⁴(|wᵢ| + |wⱼ|).
+
+**Full codes.** A row is ``step * code`` plus a residual, so with slack s = residual norm +
+rounding, the triangle inequality puts the true distance within sᵢ + sⱼ of the codes'. A clipped
+row has s ≥ 2¹⁸, far above any radius, so it is never accepted on its codes.
+
+**Short codes** only reject, so they may pass through any map that never lengthens a distance:
+
+- a projection P with ‖P‖₂ ≤ 1. Its float32 product, summed over m columns at a time, is off by
+  at most γ|w|‖P‖_F ≤ γ|w|√k, where γ = 1.01·m·2⁻²⁴ and k is the code's length;
+- folding each coordinate back and forth into [-127, 127]. Unlike clipping, that keeps nearby
+  rows apart wherever they lie, so outliers and far-flung clusters cost no resolution.
+
+Measured in steps, let rᵢ be the norm of the rounding residual plus the errors above, and
+aᵢ = outer/2 + rᵢ. The codes q of two neighbours satisfy
+
+    |qᵢ - qⱼ|² ≤ (aᵢ + aⱼ)² ≤ 2aᵢ² + 2aⱼ²,  so  qᵢ·qⱼ ≥ hᵢ + hⱼ  with  hᵢ = |qᵢ|²/2 - aᵢ².
+
+So a screen needs one integer a row, its *floor* h, rounded down. A float32 product of codes
+is off by at most γ|qᵢ||qⱼ| ≤ γ(|qᵢ|² + |qⱼ|²)/2 with m = k, and its comparison rounds too;
+floors are lowered by both, so the same floors serve every back end.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._jit import kernel, unordered_kernel
+from .._threads import blocks, thread_map
+from ._distances import squared_norm
+from ._frame import Frame, Points
+
+# With codes no longer than this, a product plus two floors stays within int32, and the
+# lowest floor passes every pair.
+MAX_SHORT_LENGTH = 8192
+_LOWEST_FLOOR = -(2.0**29)
+_SUM_COLUMNS = 2048
+_ROUNDING, _UNDERFLOW = 2.0**-22, 2.0**-60
+
+
+class Shortener(NamedTuple):
+    """How short codes are made: by `projection`, or from the first `length` columns if None."""
+
+    projection: np.ndarray | None
+    length: int
+    step: float
+
+
+class Codes(NamedTuple):
+    """One entry a row. `terms` holds the full code's step, squared norm and slack."""
+
+    short: np.ndarray
+    floors: np.ndarray
+    full: np.ndarray
+    terms: np.ndarray
+
+
+def contraction(directions: np.ndarray) -> np.ndarray:
+    """Scale nearly orthonormal columns to a float32 P with ‖P‖₂ ≤ 1, by Gershgorin's bound."""
+    directions = directions.astype(np.float64)
+    stretch = math.sqrt(np.abs(directions.T @ directions).sum(axis=1).max())
+    # The margin covers the rounding to float32: 2⁻²⁴√k, with k ≤ MAX_SHORT_LENGTH.
+    return (directions * ((1 - 1e-5) / stretch)).astype(np.float32)
+
+
+def shortening_error(dimensions: int, length: int, projected: bool) -> float:
+    """The error of a row's short coordinates, as a share of its norm."""
+    product = 1.01 * min(dimensions, _SUM_COLUMNS) * 2.0**-24 * math.sqrt(length)
+    return _ROUNDING + (product if projected else 0.0)
+
+
+def encode(points: Points, frame: Frame, shortener: Shortener, threads: int) -> Codes:
+    """Quantise `points`, a cache-sized block at a time."""
+    count, dimensions = points.size, len(frame.centre)
+    projection, length, step = shortener
+    error = shortening_error(dimensions, length, projection is not None)
+    codes = Codes(
+        short=np.empty((count, length), np.int8),
+        floors=np.empty(count, np.int32),
+        full=np.empty((count, dimensions), np.int8),
+        terms=np.empty((count, 3)),
+    )
+
+    def encode_rows(task: slice) -> None:
+        part, out = points.take(task), Codes(*(array[task] for array in codes))
+        for block in blocks(part.size, max(2**17 // dimensions, 32)):
+            w = frame.coordinates(part.take(block))
+            peaks = (w.view(np.int32) & 0x7FFFFFFF).max(axis=1).view(np.float32)
+            norms = _full_codes(w, peaks, out.full[block], out.terms[block])
+            short = w if projection is None else _project(w, projection)
+            errors = (error * norms + _UNDERFLOW) / step
+            reach = frame.outer / step
+            _short_codes(short, errors, 1 / step, reach, out.short[block], out.floors[block])
+
+    list(thread_map(encode_rows, blocks(count, max(2**20 // dimensions, 32)), threads))
+    return codes
+
+
+def _project(w: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    if len(projection) <= _SUM_COLUMNS:
+        return w @ projection
+    total = np.zeros((len(w), projection.shape[1]))
+    for columns in blocks(len(projection), _SUM_COLUMNS):
+        total += w[:, columns] @ projection[columns]
+    return total.astype(np.float32)
+
+
+@unordered_kernel
+def _round(values: np.ndarray, code: np.ndarray) -> tuple[float, float]:
+    """Round `values` into `code`; return the code's squared norm and the residual's norm."""
+    squares = residual = 0.0
+    for column in range(len(code)):
+        rounded = np.rint(values[column])
+        code[column] = np.int8(np.int32(rounded))
+        squares += rounded * rounded
+        residual += (values[column] - rounded) * (values[column] - rounded)
+    return squares, math.sqrt(residual) * (1 + 1e-6)
+
+
+@kernel
+def _full_codes(w: np.ndarray, peaks: np.ndarray, full: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Fill `full` and `terms`, given each row's largest magnitude; return the rows' norms."""
+    norms = np.empty(len(w))
+    scaled = np.empty(w.shape[1])
+    for row in range(len(w)):
+        gain = 127 / max(np.float64(peaks[row]), _UNDERFLOW)
+        for column in range(len(scaled)):
+            scaled[column] = w[row, column] * gain
+        squares, residual = _round(scaled, full[row])
+        norms[row] = math.sqrt(squared_norm(w[row]))
+        terms[row, 0] = 1 / gain
+        terms[row, 1] = squares / gain**2
+        terms[row, 2] = residual / gain + _ROUNDING * norms[row] + _UNDERFLOW
+    return norms
+
+
+@kernel
+def _short_codes(
+    coordinates: np.ndarray,
+    errors: np.ndarray,
+    gain: float,
+    reach: float,
+    short: np.ndarray,
+    floors: np.ndarray,
+) -> None:
+    """Fill `short` and `floors`. `errors` and `reach`, the outer radius, are in steps."""
+    length = short.shape[1]
+    folded = np.empty(length)
+    float32_error = 1.01 * (length + 4) * 2.0**-24
+    for row in range(len(short)):
+        for column in range(length):
+            value = coordinates[row, column] * gain
+            value -= 508 * np.rint(value * (1 / 508))
+            folded[column] = max(min(value, 254 - value), -254 - value, -127.0)
+            folded[column] = min(folded[column], 127.0)
+        squares, residual = _round(folded, short[row])
+        radius = reach / 2 + residual + errors[row] + 1e-6
+        floor = squares / 2 * (1 - float32_error) - radius * radius * (1 + 1e-6)
+        floors[row] = math.floor(max(floor, _LOWEST_FLOOR))

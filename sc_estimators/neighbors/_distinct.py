@@ -1,0 +1,74 @@
+"""Distinct rows, in an order that depends on their content alone.
+
+Everything downstream works in this order, which is why shuffling the input changes nothing.
+Identical rows become one weighted row, so they cost no edges and are never parted.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._jit import kernel, scramble
+from .._threads import blocks, thread_map
+from ._frame import Points
+
+
+class Distinct(NamedTuple):
+    """The distinct rows of each class, class after class."""
+
+    points: Points
+    """Each one's first occurrence in the input."""
+    weights: np.ndarray
+    """How often each occurs."""
+    classes: np.ndarray
+    """Each one's class code, rising."""
+    inverse: np.ndarray
+    """For each input row, its position here."""
+
+    def spans(self) -> list[slice]:
+        """The positions of each class that has rows."""
+        bounds = [0, *(np.flatnonzero(np.diff(self.classes)) + 1).tolist(), len(self.classes)]
+        return list(map(slice, bounds[:-1], bounds[1:]))
+
+
+def distinct_rows(points: Points, classes: np.ndarray, threads: int) -> Distinct:
+    """Sort `points` by class code and then by a hash of their values, and merge equal rows."""
+    pieces = blocks(points.size, max(2**21 // points.values.shape[1], 1))
+    hashes = np.concatenate(
+        list(thread_map(lambda piece: _hashes(*points.take(piece)), pieces, threads))
+    )
+    order = np.lexsort((hashes, classes))
+    hashes, classes = hashes[order], classes[order]
+    is_new = np.append(True, (hashes[1:] != hashes[:-1]) | (classes[1:] != classes[:-1]))
+    _flag_collisions(*points.take(order), is_new)
+    positions = np.cumsum(is_new) - 1
+    inverse = np.empty_like(positions)
+    inverse[order] = positions
+    return Distinct(points.take(order[is_new]), np.bincount(positions), classes[is_new], inverse)
+
+
+@kernel
+def _hashes(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    hashes = np.empty(len(rows), np.uint64)
+    values = np.empty(X.shape[1])
+    bits = values.view(np.uint64)
+    for position in range(len(rows)):
+        x = X[rows[position]]
+        for column in range(len(x)):
+            values[column] = x[column] + 0.0  # As float64, and -0.0 as 0.0.
+        total = np.uint64(0)
+        for column in range(len(x)):
+            total += scramble(bits[column] + np.uint64(column + 1) * np.uint64(0x9E3779B97F4A7C15))
+        hashes[position] = total
+    return hashes
+
+
+@kernel
+def _flag_collisions(X: np.ndarray, rows: np.ndarray, is_new: np.ndarray) -> None:
+    """Mark as new any row that shares only its hash with the row before."""
+    for position in range(1, len(rows)):
+        if not is_new[position]:
+            for column in range(X.shape[1]):
+                is_new[position] |= X[rows[position], column] != X[rows[position - 1], column]

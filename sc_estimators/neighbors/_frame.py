@@ -1,0 +1,96 @@
+"""Working coordinates: rows centred and scaled so that float32 holds any data."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._jit import kernel
+from ._distances import rounding, squared_norm
+
+# Outliers are clipped to this box, which never lengthens a distance and keeps squares finite.
+CLIP = 2.0**40
+_SAMPLE_ROWS = 33
+
+
+class Points(NamedTuple):
+    """Some rows of a checked array, in a given order, without a copy."""
+
+    values: np.ndarray
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Points:
+        return cls(values, np.arange(len(values)))
+
+    @property
+    def size(self) -> int:
+        return len(self.rows)
+
+    def take(self, positions: slice | np.ndarray) -> Points:
+        return Points(self.values, np.ascontiguousarray(self.rows[positions]))
+
+    def sample(self, count: int) -> Points:
+        """At most `count` rows, evenly spaced."""
+        count = min(count, self.size)
+        return self.take(np.arange(count) * self.size // count)
+
+
+class Frame(NamedTuple):
+    """Maps a row x, made a unit vector first if `cosine`, to ``(x - centre) * scale``.
+
+    Euclidean distances in the frame decide both metrics: below `inner` two rows are
+    neighbours, and from `outer` on they are not. `outer` is at most 5.
+    """
+
+    cosine: bool
+    centre: np.ndarray
+    scale: float
+    inner: float
+    outer: float
+
+    @classmethod
+    def around(cls, points: Points, cosine: bool, eps: float = 0.0) -> Frame:
+        """A frame that suits the bulk of `points`; one that suits badly only costs time."""
+        sample = points.values[points.sample(_SAMPLE_ROWS).rows].astype(np.float64)
+        error = rounding(sample.shape[1])
+        radius = eps
+        if cosine:  # Between unit vectors, distance² = 2 (1 - cos).
+            sample /= np.linalg.norm(sample, axis=1, keepdims=True)
+            eps = min(eps, 3.0)
+            radius = math.sqrt(2 * (eps + error)) + 2 * error
+        middle = len(sample) // 2
+        centre = np.sort(sample, axis=0)[middle]
+        spread = np.sort(np.abs(sample / 2 - centre / 2).max(axis=1))[middle]
+        scale = 2.0 ** -min(max(math.frexp(max(spread, radius))[1], -1000), 1022)
+        if cosine:
+            inner = (math.sqrt(2 * max(eps - error, 0.0)) - 2 * error) * scale
+        else:
+            inner = radius * scale * (1 - error)
+        return cls(cosine, centre, scale, inner, radius * scale * (1 + error))
+
+    def coordinates(self, points: Points, dtype: type = np.float32) -> np.ndarray:
+        """The working coordinates of `points`, rounded once to `dtype`."""
+        out: np.ndarray = np.empty((points.size, len(self.centre)), dtype)
+        _fill(points.values, points.rows, self.cosine, self.centre / 2, 2 * self.scale, out)
+        return out
+
+
+@kernel
+def _fill(
+    X: np.ndarray,
+    rows: np.ndarray,
+    cosine: bool,
+    half_centre: np.ndarray,
+    double_scale: float,
+    out: np.ndarray,
+) -> None:
+    # Halves, because the difference of two finite numbers can overflow.
+    for position in range(len(rows)):
+        x, w = X[rows[position]], out[position]
+        half = 0.5 / math.sqrt(squared_norm(x)) if cosine else 0.5
+        for column in range(len(x)):
+            value = (x[column] * half - half_centre[column]) * double_scale
+            w[column] = min(max(value, -CLIP), CLIP)

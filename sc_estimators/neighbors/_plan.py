@@ -1,0 +1,104 @@
+"""Choose the short codes from a sample. A poor choice costs time, never an edge."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+
+import numpy as np
+import scipy.linalg
+
+from ._codes import MAX_SHORT_LENGTH, Shortener, contraction, shortening_error
+from ._frame import Frame, Points
+
+_LENGTHS = (16, 32, 48, 64, 96, 128, 192, 256, 384, 512)
+_SAMPLE_ROWS = 512
+# Measured costs, in nanoseconds on one core. Only their ratios matter.
+_FLOAT32_PRODUCT = 0.011  # One multiply-add within a matrix product.
+_SURVIVOR_FIXED, _SURVIVOR_PER_COLUMN = 12.0, 0.03
+
+
+def plan_codes(
+    points: Points, frame: Frame, pairs: int, rows: int, product_cost: float
+) -> Shortener:
+    """The cheapest way to screen `pairs` pairs among `rows` rows that are like `points`.
+
+    `product_cost` is the screen's time for one column of one pair.
+    """
+    dimensions = len(frame.centre)
+    whole = min(dimensions, MAX_SHORT_LENGTH)
+    sample = frame.coordinates(points.sample(3 * _SAMPLE_ROWS))
+    norms = np.sqrt(np.einsum("ij,ij->i", sample, sample))
+    typical_norm = float(np.median(norms))
+    # An outlier would take a direction for itself, and coarsen the step.
+    sample *= np.minimum(1, 3 * typical_norm / np.maximum(norms, 1e-30))[:, None]
+    trial, training = sample[::3], np.delete(sample, slice(None, None, 3), axis=0)
+
+    survivor_cost = _SURVIVOR_FIXED + _SURVIVOR_PER_COLUMN * dimensions
+    column_cost = pairs * product_cost + rows * dimensions * _FLOAT32_PRODUCT
+    best_cost = pairs * (whole * product_cost if whole == dimensions else survivor_cost)
+    best = None
+    for width in (96, 256, 512):
+        width = min(width, dimensions * 3 // 4, len(training) // 2)
+        search_cost = _FLOAT32_PRODUCT * width * (6 * len(training) + 20 * width) * dimensions
+        if width < _LENGTHS[0] or best_cost < 2 * search_cost + width / 2 * column_cost:
+            break
+        directions = _principal_directions(training, width)
+        rates = _survival_rates(trial @ directions, frame.outer)
+        for length, rate in rates.items():
+            cost = length * column_cost + pairs * rate * survivor_cost
+            if cost < best_cost:
+                best_cost, best = cost, directions[:, :length]
+        if best_cost < 1.4 * width * column_cost or min(rates.values()) > 0.9:
+            break
+
+    projection = None if best is None else contraction(best @ _rotation(best.shape[1]))
+    short = trial[:, :whole] if projection is None else trial @ projection
+    length = short.shape[1]
+    error = shortening_error(dimensions, length, projection is not None) * typical_norm
+    return Shortener(projection, length, _step(short, frame.outer + 2 * error + 2.0**-50))
+
+
+def _principal_directions(sample: np.ndarray, width: int) -> np.ndarray:
+    """Approximate leading directions, strongest first, by a randomised power iteration."""
+    basis = _orthonormal(sample.T @ (sample @ sample[:width].T))
+    scores = sample @ basis
+    # One more power step, taken within the basis's span where it also sorts the directions.
+    vectors = np.linalg.eigh(scores.T @ scores)[1][:, ::-1]
+    return _orthonormal(sample.T @ (scores @ vectors))
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    columns = columns / max(np.abs(columns).max(), 1e-30)
+    return scipy.linalg.qr(columns, mode="economic", check_finite=False)[0]
+
+
+@cache
+def _rotation(length: int) -> np.ndarray:
+    """A fixed random rotation, which evens out the coordinates so that one step suits all."""
+    return _orthonormal(np.random.default_rng(0).standard_normal((length, length), np.float32))
+
+
+def _step(short: np.ndarray, radius: float) -> float:
+    """A step that spans the data, unless the radius needs a finer one and codes must fold."""
+    length = short.shape[1]
+    spanning = 3.5 * math.sqrt(np.square(short).mean()) / 127
+    per_column = radius / math.sqrt(length)
+    # In few dimensions, folded rows meet by chance unless the radius is only a few steps.
+    return min(max(spanning, per_column / 40), per_column / min(length + 1, 8))
+
+
+def _survival_rates(projected: np.ndarray, radius: float) -> dict[int, float]:
+    """For each length, the share of the pairs between two halves that a screen would pass."""
+    first, second = projected[::2], projected[1::2]
+    squares = np.zeros((len(first), len(second)), np.float32)
+    rates, start = {}, 0
+    for length in _LENGTHS:
+        if length > projected.shape[1]:
+            break
+        a, b = first[:, start:length], second[:, start:length]
+        squares += np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T
+        residuals = 2 * math.sqrt(length / 12) * _step(projected[:, :length], radius)
+        rates[length] = np.count_nonzero(squares < (radius + residuals) ** 2) / squares.size
+        start = length
+    return rates
