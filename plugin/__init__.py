@@ -1,0 +1,29 @@
+"""Sample complexity for FiftyOne datasets.
+
+FiftyOne also runs this file as the plugin's entry, often and under a made-up name. So it stays
+thin, and imports the package by its real name.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {"AnalysisResults": "runs", "analyze": "_analysis", "load_folder": "_folders"}
+__all__ = ["AnalysisResults", "analyze", "load_folder"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"fiftyone_sample_complexity.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def register(plugin: Any) -> None:
+    """FiftyOne's hook for adding operators."""
+    for operator in import_module("fiftyone_sample_complexity.operators").OPERATORS:
+        plugin.register(operator)

@@ -167,7 +167,12 @@ class JSOverlapScorer(BaseEstimator):
         return pd.factorize(copy_labels[distinct.points.rows], use_na_sentinel=False)[0]
 
     def _logits(
-        self, points: Points, codes: np.ndarray, repeats: np.ndarray, groups: np.ndarray, threads: int
+        self,
+        points: Points,
+        codes: np.ndarray,
+        repeats: np.ndarray,
+        groups: np.ndarray,
+        threads: int,
     ) -> np.ndarray:
         from .critic._training import held_out_logits  # torch takes seconds to import.
 

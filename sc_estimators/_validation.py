@@ -36,6 +36,15 @@ def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
+def as_numpy(values: Any) -> Any:
+    """A torch tensor as an array of the same values; anything else as it is."""
+    if not hasattr(values, "requires_grad"):
+        return values
+    values = values.detach().cpu()
+    is_half = values.is_floating_point() and values.element_size() < 4  # NumPy has no bfloat16.
+    return (values.float() if is_half else values).numpy()
+
+
 def check_vectors(
     X: Any, name: str = "X", *, estimator: Any = None, reset: bool = True
 ) -> np.ndarray:
@@ -44,9 +53,7 @@ def check_vectors(
     An array that is already of that kind is not copied. Given an `estimator`, its feature
     count and names are recorded (`reset`) or checked.
     """
-    if hasattr(X, "detach"):  # A torch tensor; NumPy has no bfloat16.
-        X = X.detach().cpu()
-        X = (X.float() if X.is_floating_point() and X.element_size() < 4 else X).numpy()
+    X = as_numpy(X)
     options = {"accept_sparse": "csr", "ensure_all_finite": False}
     if estimator is None:
         X = check_array(X, input_name=name, **options)
@@ -76,15 +83,16 @@ def _check_finite(X: np.ndarray, name: str) -> None:
 
 def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes, and each row's position among them; -1 for None or NaN."""
-    if hasattr(y, "detach"):
-        y = y.detach().cpu().numpy()
     if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
         y = np.array(y, dtype=object)  # NumPy would turn a NaN among texts into "nan".
-    labels = column_or_1d(np.asarray(y), warn=True)
+    labels = column_or_1d(np.asarray(as_numpy(y)), warn=True)
     if len(labels) != n_rows:
         raise ValueError(f"X has {n_rows:,} rows but y has {len(labels):,} labels.")
     codes, classes = pd.factorize(labels, sort=True)
-    if classes.dtype.kind == "f" and not (np.isfinite(classes) & (classes == classes.round())).all():
+    if (
+        classes.dtype.kind == "f"
+        and not (np.isfinite(classes) & (classes == classes.round())).all()
+    ):
         raise ValueError(
             "Unknown label type: continuous. y must hold classes, but has fractions or infinity."
         )

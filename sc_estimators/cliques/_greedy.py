@@ -8,7 +8,9 @@ from .._jit import kernel, random_below
 
 
 @kernel
-def first_fit(indptr: np.ndarray, indices: np.ndarray, order: np.ndarray, labels: np.ndarray) -> int:
+def first_fit(
+    indptr: np.ndarray, indices: np.ndarray, order: np.ndarray, labels: np.ndarray
+) -> int:
     """Put each vertex, in `order`, in the first clique that it extends; return their number.
 
     A vertex extends a clique when its neighbours in it are as many as the clique's members, so

@@ -8,7 +8,9 @@ from scipy.special import logsumexp
 from .._threads import blocks
 
 
-def pairwise_cross_entropy(logits: np.ndarray, codes: np.ndarray, repeats: np.ndarray) -> np.ndarray:
+def pairwise_cross_entropy(
+    logits: np.ndarray, codes: np.ndarray, repeats: np.ndarray
+) -> np.ndarray:
     """The paper's Eq. 11 for each pair of classes, with both weighted equally.
 
     The difference of two logits is the pair's own critic. On the diagonal it is zero: ln 2.

@@ -55,7 +55,9 @@ def held_out_logits(
     return blend.cpu().numpy()
 
 
-def _calibration_rows(codes: np.ndarray, repeats: np.ndarray, seed: int, device: str) -> tuple[torch.Tensor, ...]:
+def _calibration_rows(
+    codes: np.ndarray, repeats: np.ndarray, seed: int, device: str
+) -> tuple[torch.Tensor, ...]:
     """A bounded sample of each class, and weights under which the classes count equally."""
     counts = np.bincount(codes)
     quota = max(_CALIBRATION_VALUES // len(counts) ** 2, FOLDS)
@@ -65,7 +67,9 @@ def _calibration_rows(codes: np.ndarray, repeats: np.ndarray, seed: int, device:
     return torch.tensor(rows, device=device), torch.tensor(weights, dtype=torch.float32).to(device)
 
 
-def _initial_layers(kind: str, width: int, classes: int, rng: torch.Generator) -> list[torch.Tensor]:
+def _initial_layers(
+    kind: str, width: int, classes: int, rng: torch.Generator
+) -> list[torch.Tensor]:
     """Weights and biases. The first layer's columns hold all folds, so it is one product."""
     if kind == "linear":
         return [torch.zeros(width, FOLDS, classes), torch.zeros(FOLDS, classes)]
@@ -78,7 +82,9 @@ def _initial_layers(kind: str, width: int, classes: int, rng: torch.Generator) -
     ]
 
 
-def _forward(layers: list[torch.Tensor], x: torch.Tensor, folds: slice = slice(None)) -> torch.Tensor:
+def _forward(
+    layers: list[torch.Tensor], x: torch.Tensor, folds: slice = slice(None)
+) -> torch.Tensor:
     """Logits of shape (folds, rows, classes)."""
     first = layers[0][:, folds]
     out = torch.addmm(layers[1][folds].flatten(), x, first.flatten(1))
@@ -120,7 +126,10 @@ def _train(
     features, codes, repeats, folds = task
     device, classes = features.device, int(codes.max()) + 1
     rng = torch.Generator().manual_seed(seed)
-    layers = [w.to(features).requires_grad_() for w in _initial_layers(kind, features.shape[1], classes, rng)]
+    layers = [
+        w.to(features).requires_grad_()
+        for w in _initial_layers(kind, features.shape[1], classes, rng)
+    ]
     average = [w.detach().clone() for w in layers]
     optimizer = torch.optim.Adam(
         [{"params": layers[:1], "lr": _FIRST_LAYER_RATE}, {"params": layers[1:]}], _RATE, fused=True

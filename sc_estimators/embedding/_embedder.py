@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ._networks import Network
 
 DEFAULT_MODEL = "dinov2-small"
-_PIXELS = "pixels"
+PIXELS = "pixels"
 _MAX_PIXEL_SIDE = 64
 _BATCH_SIZE = 32
 
@@ -93,14 +93,14 @@ class ImageEmbedder:
 
     def _choose_size(self, paths: Sequence[str]) -> int:
         side = typical_side(paths) or _MAX_PIXEL_SIDE
-        if self.model == _PIXELS:
+        if self.model == PIXELS:
             return min(side, _MAX_PIXEL_SIDE)
         return self._network.input_side(side)
 
     def _vectors(self, images: list[np.ndarray]) -> np.ndarray:
         if not images:
             return np.empty((0, 0), np.float32)
-        if self.model == _PIXELS:
+        if self.model == PIXELS:
             return np.stack(images).reshape(len(images), -1) / np.float32(255)
         with torch_threads(self._threads):
             return self._network(np.stack(images))

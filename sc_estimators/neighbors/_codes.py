@@ -125,7 +125,9 @@ def _round(values: np.ndarray, code: np.ndarray) -> tuple[float, float]:
 
 
 @kernel
-def _full_codes(w: np.ndarray, peaks: np.ndarray, full: np.ndarray, terms: np.ndarray) -> np.ndarray:
+def _full_codes(
+    w: np.ndarray, peaks: np.ndarray, full: np.ndarray, terms: np.ndarray
+) -> np.ndarray:
     """Fill `full` and `terms`, given each row's largest magnitude; return the rows' norms."""
     norms = np.empty(len(w))
     scaled = np.empty(w.shape[1])

@@ -58,7 +58,9 @@ def screen_block(
 
         def join(low: Any, high: Any) -> Any:
             count = 2 * low.type.count
-            return builder.shuffle_vector(low, high, ir.VectorType(int32, count)(list(range(count))))
+            return builder.shuffle_vector(
+                low, high, ir.VectorType(int32, count)(list(range(count)))
+            )
 
         starts = [load_vector(panel_starts, int64(v)) for v in range(_VECTORS)]
         sums = [

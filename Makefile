@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# In the environment, a folder's name needs no quoting.
+export DATA
+
+.PHONY: demo test lint setup database
+
+demo: setup
+	@$(BIN)/sample-complexity demo $${DATA:+-- "$$DATA"}
+
+test: database
+	@command -v chromium chromium-browser google-chrome >/dev/null \
+		|| $(BIN)/playwright install chromium \
+		|| echo "No Chromium was found or downloaded, so the browser tests cannot run."
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+setup: database
+	@$(BIN)/sample-complexity install
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	@touch $@
+
+# FiftyOne's own MongoDB, or the one on PATH, or conda-forge's; or else the command's advice.
+database: .venv/installed
+	@export PATH="$$PATH:$(CURDIR)/.venv/mongodb/bin"; \
+	$(BIN)/sample-complexity install --database-only 2>/dev/null || { \
+		for tool in micromamba mamba conda; do \
+			command -v $$tool >/dev/null || continue; \
+			echo "Installing MongoDB from conda-forge"; \
+			$$tool create --quiet --yes --prefix "$(CURDIR)/.venv/mongodb" \
+				--override-channels --channel conda-forge mongodb && break; \
+		done; \
+		$(BIN)/sample-complexity install --database-only; }

@@ -1,0 +1,37 @@
+"""The fields that a run writes, and how ours are told from a user's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import fiftyone as fo
+
+_MARK = "sample_complexity"
+
+RESULT_FIELDS = {
+    "cluster": (fo.IntField, "The sample's ε-cluster: all its members are within ε of each other"),
+    "cluster_size": (fo.IntField, "The number of samples in its cluster"),
+    "dominating": (fo.BooleanField, "Whether this sample stands for its cluster"),
+    "representative": (fo.StringField, "The ID of its cluster's dominating sample"),
+    "distance": (fo.FloatField, "The distance to its cluster's dominating sample"),
+    "class_overlap": (fo.FloatField, "Its class's largest overlap with another, from 0 to 1"),
+    "loss": (fo.FloatField, "Its held-out loss in nats: high for hard or mislabelled samples"),
+    "confused_with": (fo.StringField, "The likeliest class other than its own"),
+}
+
+
+def declare(dataset: fo.Dataset, name: str, kind: type, description: str, **notes: Any) -> None:
+    """Add a field, marked as ours, unless it is there. `notes` come back from `mark_of`."""
+    if not dataset.has_field(name):
+        info = {_MARK: {"field": name, **notes}}
+        dataset.add_sample_field(name, kind, description=description, info=info)
+
+
+def mark_of(dataset: fo.Dataset, name: str) -> dict[str, Any] | None:
+    """The notes of a field that we may write; None if it is missing, read-only or the user's."""
+    field = dataset.get_field(name)
+    if field is None or field.read_only:
+        return None
+    notes = (field.info or {}).get(_MARK)
+    # A field that the user has renamed or cloned keeps its notes, but is theirs.
+    return dict(notes) if notes is not None and notes.get("field") == name else None

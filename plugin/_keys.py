@@ -1,0 +1,60 @@
+"""Choose a run key whose fields and tag take nothing from the user."""
+
+from __future__ import annotations
+
+from itertools import count
+
+import fiftyone as fo
+
+from ._database import tagged_ids
+from ._fields import RESULT_FIELDS, mark_of
+from .runs import our_runs
+
+DEFAULT_KEY = "sc"
+
+
+def field_names(key: str) -> dict[str, str]:
+    """Every field that a run under `key` may write, by its role."""
+    return {role: f"{key}_{role}" for role in RESULT_FIELDS}
+
+
+def tag_name(key: str) -> str:
+    return "dominating" if key == DEFAULT_KEY else f"{key}_dominating"
+
+
+def choose_key(
+    dataset: fo.Dataset, key: str | None, view_digest: str, label_field: str | None
+) -> str:
+    """Check the user's key; or find our own earlier one for this view, or else the next free one."""
+    if dataset.get_field("tags").read_only:
+        raise ValueError("The dataset's tags are read-only, so no sample can be tagged.")
+    runs = our_runs(dataset)
+
+    def clash(key: str) -> str | None:
+        if key not in runs and key in dataset.list_runs():
+            return "another tool's run has that key"
+        others = {name for k, run in runs.items() if k != key for name in run.fields.values()}
+        for name in field_names(key).values():
+            if name in others or (dataset.has_field(name) and mark_of(dataset, name) is None):
+                return f"the field {name!r} is in use"
+        tag = tag_name(key)
+        if not (key in runs and runs[key].tag == tag) and tagged_ids(dataset, tag):
+            return f"the tag {tag!r} is in use"
+        return None
+
+    if key is not None:
+        if not isinstance(key, str) or not key.isidentifier() or key.startswith("_"):
+            raise ValueError(
+                f"The key {key!r} must start with a letter, and hold only letters, digits and "
+                "underscores."
+            )
+        if cause := clash(key):
+            raise ValueError(f"Cannot write under the key {key!r}: {cause}. Choose another key.")
+        return key
+    for earlier, run in runs.items():
+        is_same = (run.view_digest, run.label_field) == (view_digest, label_field)
+        # A run that the user named, or renamed, is theirs to keep.
+        if is_same and run.automatic_key == earlier and not clash(earlier):
+            return earlier
+    candidates = (f"{DEFAULT_KEY}_{n}" if n > 1 else DEFAULT_KEY for n in count(1))
+    return next(key for key in candidates if key not in runs and not clash(key))

@@ -1,0 +1,114 @@
+"""A run's findings in plain words, for the terminal and the App."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from .runs import AnalysisResults
+
+_MAX_CLASSES = 20
+_MAX_EXAMPLES = 5
+
+
+def printable(value: Any) -> str:
+    """A user's text with control characters spelled out, so that a terminal cannot obey them."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+
+
+def findings(results: AnalysisResults) -> list[str]:
+    """The main answers, a sentence each."""
+    total, kept = results.n_samples, results.n_clusters
+    bound = results.lower_bound
+    lines = [
+        f"{kept:,} of {total:,} samples ({kept / total:.0%}) stand for all of them at "
+        f"ε = {results.eps:.3g}. "
+        + (f"No grouping has fewer than {bound:,}." if bound < kept else "No grouping has fewer."),
+        f"Near-copies: {results.n_near_copies:,} (within {results.copy_eps:.3g} of a sample that "
+        "is not counted).",
+    ]
+    if results.conflict_ids:
+        lines.append(
+            f"Samples with a near-copy under another label: {len(results.conflict_ids):,}."
+        )
+    if results.overlap is not None:
+        first, second = np.triu_indices(len(results.classes), 1)
+        overlaps = np.array(results.overlap)[first, second]
+        pairs = [
+            f"{results.classes[first[p]]} and {results.classes[second[p]]} {overlaps[p]:.2f}"
+            for p in np.argsort(-overlaps)[:3]
+            if np.isfinite(overlaps[p])
+        ]
+        if pairs:
+            lines.append(f"Most overlap (0 is separable, 1 is alike): {'; '.join(pairs)}.")
+    return list(map(printable, lines))
+
+
+def notes(results: AnalysisResults) -> list[str]:
+    """What was left out or could not be measured."""
+    lines = []
+    if not results.finished:
+        lines.append("This run is unfinished: its fields and tags are incomplete. Run it again.")
+    if results.config.label_field is None:
+        lines.append("No labels were used, so there is no class overlap.")
+    elif results.n_unlabelled:
+        lines.append(
+            f"Unlabelled, so clustered apart and left out of overlap: {results.n_unlabelled:,}."
+        )
+    lines += _some(results.overlap_notes)
+    if results.left_out:
+        lines.append(f"Left out: {len(results.left_out):,}.")
+        lines += _some([f"Sample {key}: {reason}" for key, reason in results.left_out.items()])
+    return list(map(printable, lines))
+
+
+def destination(results: AnalysisResults) -> str:
+    """Where the answers were written."""
+    config = results.config
+    labels = "" if config.label_field is None else f" with labels from {config.label_field}"
+    return printable(
+        f"Run {results.key!r}{labels}: dominating samples are tagged {config.tag!r}. "
+        f"Fields: {', '.join(config.fields.values())}."
+    )
+
+
+def class_table(results: AnalysisResults) -> list[dict[str, str]]:
+    """A row of text for each class; of many, those that overlap most."""
+    table = results.per_class
+    rows = [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]
+    if len(rows) > _MAX_CLASSES:
+        rows = sorted(rows, key=lambda row: -(row.get("overlap") or 0))[:_MAX_CLASSES]
+    texts = []
+    for row in rows:
+        text = {
+            "class": "(no label)" if row["class"] is None else printable(row["class"]),
+            "samples": f"{row['samples']:,}",
+            "dominating": f"{row['clusters']:,}",
+            "near-copies": f"{row['near_copies']:,}",
+        }
+        if "overlap" in row:
+            is_scored = row["overlap"] is not None
+            text["overlap"] = f"{row['overlap']:.2f}" if is_scored else "-"
+            text["with"] = printable(row["overlaps_with"]) if is_scored else "-"
+        texts.append(text)
+    if len(texts) < len(table["class"]):
+        texts.append(
+            dict.fromkeys(texts[0], "") | {"class": f"({len(table['class']) - len(texts):,} more)"}
+        )
+    return texts
+
+
+def describe(results: AnalysisResults) -> str:
+    """The whole report as text."""
+    rows = class_table(results)
+    table = pd.DataFrame(rows).to_string(index=False) if len(rows) > 1 else ""
+    parts = ["\n".join(findings(results)), table, "\n".join(notes(results)), destination(results)]
+    return "\n\n".join(filter(None, parts))
+
+
+def _some(lines: list[str]) -> list[str]:
+    more = len(lines) - _MAX_EXAMPLES
+    return [*lines[:_MAX_EXAMPLES], f"... and {more:,} more."] if more > 0 else lines

@@ -1,0 +1,63 @@
+"""Write a run so that stopping at any point loses nothing of the user's, and a rerun mends it.
+
+The record, with the IDs that are about to be tagged, is stored before any sample changes, and
+is marked finished only after the last one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from sc_estimators._progress import stage
+from sc_estimators._threads import blocks
+
+from ._database import (
+    clear_fields,
+    dataset_of,
+    set_tag,
+    tagged_ids,
+    view_definition,
+    write_fields,
+)
+from ._fields import RESULT_FIELDS, declare, mark_of
+from .runs import AnalysisResults, drop_unused_fields, our_runs, remove_tags
+
+_BATCH = 10_000
+_MAX_VIEW_CHARACTERS = 8_000_000  # A record holds its view, and MongoDB allows it 16 MB.
+
+
+def write_run(
+    samples: Any,
+    results: AnalysisResults,
+    ids: Sequence[str],
+    columns: dict[str, list[Any]],
+    verbose: bool,
+) -> None:
+    """Replace whatever is under the results' key. `columns` holds values for `ids`, by role."""
+    dataset, key, config = dataset_of(samples), results.key, results.config
+    earlier = our_runs(dataset).get(key)
+    if earlier is not None:
+        earlier.finished = False
+        dataset.update_run_config(key, earlier)
+        remove_tags(dataset, key)
+    clear_fields(dataset, [name for name in config.fields.values() if mark_of(dataset, name)])
+
+    users = tagged_ids(dataset, config.tag)
+    dominating = (i for i, flag in zip(ids, columns["dominating"], strict=True) if flag)
+    results.tagged_ids = [sample_id for sample_id in dominating if sample_id not in users]
+    holder = samples if len(view_definition(samples)) < _MAX_VIEW_CHARACTERS else dataset
+    holder.register_run(key, config, results=results, overwrite=True, cleanup=False)
+    if earlier is not None:
+        drop_unused_fields(dataset, earlier, but_for=None)
+
+    for role, name in config.fields.items():
+        declare(dataset, name, *RESULT_FIELDS[role])
+    with stage("Writing results", len(ids), verbose) as advance:
+        for batch in blocks(len(ids), _BATCH):
+            values = {name: columns[role][batch] for role, name in config.fields.items()}
+            write_fields(dataset, ids[batch], values)
+            advance(batch.stop - batch.start)
+        set_tag(dataset, results.tagged_ids, config.tag, present=True)
+    config.finished = True
+    dataset.update_run_config(key, config)

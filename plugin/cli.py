@@ -1,0 +1,135 @@
+"""The command `sample-complexity`. FiftyOne is imported late, so that `--help` is instant."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+
+def _radius(text: str) -> float | str:
+    try:
+        return text if text == "auto" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor 'auto'") from None
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="sample-complexity",
+        description="Find how few samples can stand for a dataset, and which classes overlap.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    install = commands.add_parser("install", help="register the plugin with FiftyOne")
+    install.add_argument(
+        "--database-only", action="store_true", help="only make sure that FiftyOne has a MongoDB"
+    )
+    install.set_defaults(command=_install)
+
+    # Options that are not given stay absent, so that the SDK's defaults are the only ones.
+    shared = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    labels = shared.add_mutually_exclusive_group()
+    labels.add_argument("--label-field", metavar="FIELD", help="the field that holds the classes")
+    labels.add_argument(
+        "--no-labels", dest="label_field", action="store_const", const=None, help="use no labels"
+    )
+    shared.add_argument("--embeddings", metavar="FIELD", help="use this field's vectors")
+    shared.add_argument("--model", help="dinov2-small, pixels, a timm name or torchvision/NAME")
+    size = shared.add_mutually_exclusive_group()
+    size.add_argument("--eps", type=_radius, help="the radius of a cluster, or auto")
+    size.add_argument("--n-clusters", type=int, metavar="K", help="find the radius that keeps K")
+    shared.add_argument("--copy-eps", type=_radius, help="the radius of near-copies, or auto")
+    shared.add_argument("--metric", help="euclidean, cosine, or another of scikit-learn's")
+    shared.add_argument("--key", help="the run to create or replace")
+    shared.add_argument("--device", help="auto, cpu or cuda")
+    shared.add_argument("--n-jobs", type=int, metavar="N", help="threads; -1 is all cores")
+    shared.add_argument("--no-app", action="store_true", help="print the summary and exit")
+    shared.add_argument("--port", type=int, help="the App's port")
+
+    analyze = commands.add_parser("analyze", parents=[shared], help="analyze a folder or dataset")
+    analyze.add_argument("target", metavar="FOLDER_OR_DATASET")
+    analyze.set_defaults(command=_analyze)
+    demo = commands.add_parser(
+        "demo", parents=[shared], help="analyze scikit-learn's digits, or a folder"
+    )
+    demo.add_argument("target", metavar="FOLDER", nargs="?")
+    demo.set_defaults(command=_demo)
+    return parser
+
+
+def _install(database_only: bool) -> None:
+    from ._install import PLUGIN_NAME, ensure_database, install_plugin
+
+    if not database_only:
+        print(f"Installed {PLUGIN_NAME} in {install_plugin()}")
+    if (program := ensure_database()) is not None:
+        print(f"FiftyOne now uses {program}")
+
+
+def _demo(target: str | None, **options: Any) -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        options["no_app"] = True
+    if target is None:
+        from ._digits import write_digits
+
+        # Pixels tell such small digits apart well, and need no download.
+        target, options = str(write_digits()), {"model": "pixels", **options}
+    _analyze(target, **options)
+
+
+def _analyze(target: str, no_app: bool = False, port: int | None = None, **options: Any) -> None:
+    import fiftyone as fo
+
+    from ._analysis import analyze
+    from ._folders import folder_of, load_folder
+    from ._install import ensure_database
+    from ._report import printable
+    from ._vectors import vector_fields
+
+    ensure_database()
+    folder = Path(target).expanduser()
+    is_new = False
+    if fo.dataset_exists(target):
+        dataset = fo.load_dataset(target)
+        if folder.is_dir() and folder_of(dataset) != folder.resolve():
+            raise ValueError(
+                f"{target!r} names both a folder and another dataset. Write ./{target} for the "
+                "folder, or run from another directory for the dataset."
+            )
+    elif not folder.is_dir():
+        raise ValueError(f"{target!r} is neither a folder nor a FiftyOne dataset.")
+    if folder.is_dir():
+        before = fo.list_datasets()
+        dataset = load_folder(folder)
+        is_new = dataset.name not in before
+    try:
+        results = analyze(dataset, verbose=sys.stderr.isatty(), **options)
+    except ValueError:
+        if is_new and not vector_fields(dataset):  # Bad input leaves nothing behind.
+            dataset.delete()
+        raise
+    print(f"Dataset {printable(dataset.name)}\n\n{results}", flush=True)
+    if not no_app:
+        session = fo.launch_app(dataset, port=port)
+        print(f"\nThe App is at {session.url}. Press Ctrl-C to stop.", flush=True)
+        session.wait(-1)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    options = vars(_parser().parse_args(arguments))
+    try:
+        options.pop("command")(**options)
+    except ModuleNotFoundError as error:
+        if error.name != "fiftyone":
+            raise
+        print("error: FiftyOne is not installed. Run `pip install fiftyone`.", file=sys.stderr)
+        return 1
+    except (ValueError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,182 @@
+"""The run record. Datasets store these classes' import paths, so their names must not change.
+
+`docs/stored-format.md` describes what is stored.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import fiftyone as fo
+import fiftyone.core.utils as fou
+import numpy as np
+import pandas as pd
+from fiftyone.core.runs import Run, RunConfig, RunResults
+
+from ._database import root_dataset, set_tag
+from ._fields import mark_of
+from ._report import describe
+
+FORMAT_VERSION = 1
+METHOD = "sample-complexity"
+_STAMP = np.dtype([("id", "S24"), ("stamp", "<u4")])
+
+
+class AnalysisConfig(RunConfig):
+    """What was asked, and which fields and tag the run owns."""
+
+    format_version: int
+    finished: bool
+    automatic_key: str | None
+    view_digest: str
+    label_field: str | None
+    embeddings_field: str | None
+    model: str | None
+    options: dict[str, Any]
+    fields: dict[str, str]
+    tag: str
+
+    def __init__(self, **attributes: Any) -> None:
+        super().__init__(**{"method": METHOD, "format_version": FORMAT_VERSION, **attributes})
+
+
+class Analysis(Run):
+    """Lets FiftyOne's `delete_run` remove exactly what a run wrote."""
+
+    def get_fields(self, samples: Any, key: str) -> list[str]:
+        return list(self.config.fields.values())
+
+    def cleanup(self, samples: Any, key: str) -> None:
+        dataset = root_dataset(samples)
+        refresh(dataset)  # The App may have replaced the run since this process last looked.
+        config = dataset.get_run_info(key).config
+        remove_tags(dataset, key)
+        drop_unused_fields(dataset, config, but_for=key)
+
+
+class AnalysisResults(RunResults):
+    """What `analyze` found. Printing it gives a short report.
+
+    Attributes
+    ----------
+    key : str
+    n_samples, n_clusters, lower_bound : int
+        The fewest clusters possible lies between `lower_bound` and `n_clusters`.
+    eps, copy_eps : float
+    n_near_copies : int
+        How many samples would go if one of each group of near-copies were kept.
+    near_copy_groups : list of lists of sample IDs
+    conflict_ids : list of sample IDs
+        Samples with a near-copy under another label.
+    n_unlabelled : int
+    left_out : dict
+        The reason, by sample ID, for each sample that has no usable vector.
+    classes : list
+    overlap : list of lists, or None
+        Between `classes`, from 0 to 1. `overlap_notes` says why it, or part of it, is missing.
+    """
+
+    n_samples: int
+    n_clusters: int
+    lower_bound: int
+    eps: float
+    copy_eps: float
+    n_near_copies: int
+    near_copy_groups: list[list[str]]
+    conflict_ids: list[str]
+    n_unlabelled: int
+    left_out: dict[str, str]
+    classes: list[Any]
+    overlap: list[list[float]] | None
+    overlap_notes: list[str]
+    per_class: dict[str, list[Any]]
+    tagged_ids: list[str]
+    file_stamps: str
+
+    @property
+    def finished(self) -> bool:
+        """False if the run was stopped while writing. Running it again mends it."""
+        return bool(self.config.finished)
+
+    def summary(self) -> pd.DataFrame:
+        """`EpsilonClusterer.summary`, with each class's largest `overlap` and `overlaps_with`."""
+        columns = dict(self.per_class)
+        index = pd.Index(columns.pop("class"), dtype=object, name="class")
+        return pd.DataFrame(columns, index=index)
+
+    def dominating_view(self) -> fo.DatasetView:
+        """The dominating samples."""
+        return root_dataset(self.samples).match({self.config.fields["dominating"]: True})
+
+    def __str__(self) -> str:
+        return describe(self)
+
+    __repr__ = __str__
+
+    @classmethod
+    def _from_dict(cls, d: dict[str, Any], samples: Any, config: Any, key: str) -> AnalysisResults:
+        if config.format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"The run {key!r} has format {config.format_version}, from a newer release. "
+                "Upgrade fiftyone-sample-complexity to open it."
+            )
+        return cls(samples, config, key, **d)
+
+
+def refresh(dataset: fo.Dataset) -> None:
+    """See what other processes have written, without losing the user's unsaved settings."""
+    dataset.save()
+    dataset.reload()
+
+
+def our_runs(dataset: fo.Dataset) -> dict[str, AnalysisConfig]:
+    """The dataset's analyses by key, the oldest first."""
+    infos = [dataset.get_run_info(key) for key in dataset.list_runs(method=METHOD)]
+    return {info.key: info.config for info in sorted(infos, key=lambda info: info.timestamp)}
+
+
+def stored_results(dataset: fo.Dataset, key: str) -> AnalysisResults | None:
+    """A run's results as they are in the database; None if it was stopped before it had any."""
+    return dataset.load_run_results(key, cache=False, load_view=False)
+
+
+def remove_tags(dataset: fo.Dataset, key: str) -> None:
+    """Take a run's tag off the samples that the run put it on, and off no others."""
+    if (results := stored_results(dataset, key)) is not None:
+        set_tag(dataset, results.tagged_ids, results.config.tag, present=False)
+
+
+def drop_unused_fields(dataset: fo.Dataset, config: AnalysisConfig, but_for: str | None) -> None:
+    """Delete the fields that `config` made, unless a run other than `but_for` needs them."""
+    needed: set[str | None] = set()
+    for key, other in our_runs(dataset).items():
+        if key != but_for:
+            needed |= {*other.fields.values(), other.embeddings_field}
+    for key in dataset.list_brain_runs():
+        needed.add(getattr(dataset.get_brain_info(key).config, "embeddings_field", None))
+    unused = [
+        name
+        for name in (*config.fields.values(), config.embeddings_field)
+        if name is not None and name not in needed
+        if (mark := mark_of(dataset, name)) is not None and not mark.get("keep")
+    ]
+    if unused:
+        dataset.delete_sample_fields(unused)
+
+
+def pack_file_stamps(stamps: dict[str, int]) -> str:
+    return fou.serialize_numpy_array(np.array(list(stamps.items()), _STAMP), ascii=True)
+
+
+def known_file_stamps(dataset: fo.Dataset, embeddings_field: str) -> dict[str, int]:
+    """By sample ID, the state of the file from which the stored vector came, where a run knows."""
+    stamps: dict[str, int] = {}
+    for key, config in our_runs(dataset).items():
+        if config.embeddings_field == embeddings_field and (
+            results := stored_results(dataset, key)
+        ):
+            packed = fou.deserialize_numpy_array(results.file_stamps, ascii=True)
+            stamps.update(
+                zip(packed["id"].astype(str).tolist(), packed["stamp"].tolist(), strict=True)
+            )
+    return stamps
