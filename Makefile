@@ -8,6 +8,8 @@ export DATA
 demo: setup
 	@$(BIN)/sample-complexity demo $${DATA:+-- "$$DATA"}
 
+# The tests start a MongoDB of their own, so they need the program even where a server is set.
+test: export FIFTYONE_DATABASE_URI =
 test: database
 	@command -v chromium chromium-browser google-chrome >/dev/null \
 		|| $(BIN)/playwright install chromium \

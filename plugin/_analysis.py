@@ -12,8 +12,8 @@ from sc_estimators import EpsilonClusterer
 from ._database import dataset_of, view_definition
 from ._findings import find
 from ._keys import choose_key, field_names, tag_name
-from ._labels import choose_label_field, label_path
-from ._vectors import Vectors, load_vectors
+from ._labels import choose_label_field, list_samples
+from ._vectors import load_vectors
 from ._writing import write_run
 from .runs import AnalysisConfig, AnalysisResults, pack_file_stamps, refresh
 
@@ -55,29 +55,24 @@ def analyze(
     """
     dataset = dataset_of(samples)
     clusterer = EpsilonClusterer(verbose=verbose, **options)
+    clusterer.check_params()
     if clusterer.metric == "precomputed":
         raise ValueError("analyze needs vectors; metric='precomputed' is for EpsilonClusterer.")
     refresh(dataset)
     label_field = choose_label_field(samples, label_field)
-    if label_field is None:
-        ids, labels = samples.values("id"), None
-    else:
-        ids, names = samples.values(["id", label_path(samples, label_field)])
-        labels = np.array(names, object)
-    if not ids:
-        raise ValueError("There are no samples to analyze.")
-    clusterer.check_params(len(set(labels)) if labels is not None and clusterer.per_class else 1)
+    listing = list_samples(samples, label_field)
     view_digest = hashlib.sha256(view_definition(samples).encode()).hexdigest()
     choose_key(dataset, key, view_digest, label_field)
     if key is not None and isinstance(embeddings, str) and embeddings in field_names(key).values():
         raise ValueError(f"The run {key!r} needs the field {embeddings!r} for its results.")
 
     settings = {"device": clusterer.device, "n_jobs": clusterer.n_jobs, "verbose": verbose}
-    vectors = load_vectors(samples, ids, embeddings, model, **settings)
-    rows = _usable_rows(vectors, clusterer.metric == "cosine")
-    used_ids = np.array(ids)[rows]
-    X = vectors.values if np.array_equal(rows, np.arange(len(ids))) else vectors.values[rows]
-    columns, record = find(clusterer, X, used_ids, None if labels is None else labels[rows])
+    vectors = load_vectors(samples, listing, embeddings, model, **settings)
+    rows = vectors.usable_rows(cosine=clusterer.metric == "cosine")
+    ids, labels = np.array(listing.ids)[rows], listing.labels
+    columns, record = find(
+        clusterer, vectors.values[rows], ids, None if labels is None else labels[rows]
+    )
 
     refresh(dataset)  # Embedding can take long enough for fields, tags and runs to have changed.
     chosen = choose_key(dataset, key, view_digest, label_field)
@@ -94,27 +89,8 @@ def analyze(
     )
     record |= {"left_out": vectors.left_out, "file_stamps": pack_file_stamps(vectors.file_stamps)}
     results = AnalysisResults(samples, config, chosen, **record)
-    write_run(samples, results, used_ids.tolist(), columns, verbose)
+    write_run(samples, results, ids.tolist(), columns, verbose)
     return results
-
-
-def _usable_rows(vectors: Vectors, cosine: bool) -> np.ndarray:
-    """One row for each sample with a sound vector, in order of ID, which is what settles ties."""
-    vectors.leave_out(~np.isfinite(vectors.values).all(axis=1), "NaN or infinity in its vector")
-    if cosine:
-        vectors.leave_out(~vectors.values.any(axis=1), "a zero vector has no cosine distance")
-    # A view may list a sample twice. A stored vector is read into its last row.
-    last_rows = {sample_id: row for row, sample_id in enumerate(vectors.ids)}
-    rows = [
-        last_rows[sample_id] for sample_id in sorted(last_rows.keys() - vectors.left_out.keys())
-    ]
-    if not rows:
-        sample_id, reason = next(iter(vectors.left_out.items()))
-        raise ValueError(
-            f"None of the {len(last_rows):,} samples has a usable vector (first: {sample_id}: "
-            f"{reason})."
-        )
-    return np.array(rows)
 
 
 def _plain(value: Any) -> Any:

@@ -1,12 +1,34 @@
-"""Where a collection keeps its class labels."""
+"""A collection's samples and their class labels."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import fiftyone as fo
+import numpy as np
 
 USUAL_LABEL_FIELD = "ground_truth"
+
+
+class Listing(NamedTuple):
+    """Each sample once, in order of ID, which is what settles ties between identical samples."""
+
+    ids: list[str]
+    labels: np.ndarray | None
+    positions: np.ndarray
+    """Where each stands in the collection, which may be sorted or may list a sample twice."""
+    length: int
+
+
+def list_samples(samples: Any, label_field: str | None) -> Listing:
+    """Read the IDs and labels together, so that they cannot come apart."""
+    paths = [] if label_field is None else [_label_path(samples, label_field)]
+    listed, *names = samples.values(["id", *paths])
+    if not listed:
+        raise ValueError("There are no samples to analyze.")
+    ids, positions = np.unique(listed, return_index=True)
+    labels = np.array(names[0], object)[positions] if names else None
+    return Listing(ids.tolist(), labels, positions, len(listed))
 
 
 def classification_fields(samples: Any) -> list[str]:
@@ -25,7 +47,7 @@ def choose_label_field(samples: Any, label_field: str | None) -> str | None:
     return names[0] if names else None
 
 
-def label_path(samples: Any, label_field: str) -> str:
+def _label_path(samples: Any, label_field: str) -> str:
     """The path of the one text or integer that labels each sample."""
     field = samples.get_field(label_field)
     if field is None:

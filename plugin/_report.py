@@ -27,8 +27,8 @@ def findings(results: AnalysisResults) -> list[str]:
         f"{kept:,} of {total:,} samples ({kept / total:.0%}) stand for all of them at "
         f"ε = {results.eps:.3g}. "
         + (f"No grouping has fewer than {bound:,}." if bound < kept else "No grouping has fewer."),
-        f"Near-copies: {results.n_near_copies:,} (within {results.copy_eps:.3g} of a sample that "
-        "is not counted).",
+        f"Near-copies of another sample (closer than {results.copy_eps:.3g}): "
+        f"{results.n_near_copies:,}.",
     ]
     if results.conflict_ids:
         lines.append(
@@ -38,7 +38,7 @@ def findings(results: AnalysisResults) -> list[str]:
         first, second = np.triu_indices(len(results.classes), 1)
         overlaps = np.array(results.overlap)[first, second]
         pairs = [
-            f"{results.classes[first[p]]} and {results.classes[second[p]]} {overlaps[p]:.2f}"
+            f"{results.classes[first[p]]} and {results.classes[second[p]]} ({overlaps[p]:.2f})"
             for p in np.argsort(-overlaps)[:3]
             if np.isfinite(overlaps[p])
         ]

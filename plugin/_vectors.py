@@ -19,6 +19,7 @@ from sc_estimators.embedding import DEFAULT_MODEL, ImageEmbedder
 
 from ._database import dataset_of, read_field, write_fields
 from ._fields import declare, mark_of
+from ._labels import Listing
 from .runs import known_file_stamps
 
 # Vectors are stored as they come, so that an interrupted run resumes where it stopped.
@@ -40,6 +41,21 @@ class Vectors:
         for row in np.flatnonzero(flagged):
             self.left_out.setdefault(self.ids[row], reason)
 
+    def usable_rows(self, cosine: bool) -> np.ndarray | slice:
+        """Leave out the vectors that have no distance, and select the rest."""
+        self.leave_out(~np.isfinite(self.values).all(axis=1), "NaN or infinity in its vector")
+        if cosine:
+            self.leave_out(~self.values.any(axis=1), "a zero vector has no cosine distance")
+        if len(self.left_out) == len(self.ids):
+            sample_id, reason = next(iter(self.left_out.items()))
+            raise ValueError(
+                f"None of the {len(self.ids):,} samples has a usable vector (first: {sample_id}: "
+                f"{reason})."
+            )
+        if not self.left_out:
+            return slice(None)
+        return np.array([sample_id not in self.left_out for sample_id in self.ids])
+
 
 def vector_fields(samples: Any) -> list[str]:
     """The top-level fields that can hold a vector for each sample."""
@@ -53,9 +69,10 @@ def _holds_vectors(kind: Any) -> bool:
 
 
 def load_vectors(
-    samples: Any, ids: list[str], embeddings: Any, model: str | None, **settings: Any
+    samples: Any, listing: Listing, embeddings: Any, model: str | None, **settings: Any
 ) -> Vectors:
-    """Vectors for `ids`, which are in the collection's order. `settings` go to the embedder."""
+    """Vectors for the listed samples. `settings` go to the embedder."""
+    ids = listing.ids
     if embeddings is None or (isinstance(embeddings, str) and model is not None):
         return _embed(samples, ids, embeddings, model or DEFAULT_MODEL, settings)
     if isinstance(embeddings, str):
@@ -73,12 +90,13 @@ def load_vectors(
     if model is not None:
         raise ValueError("Give either an array of embeddings or a model, not both.")
     values = np.asarray(as_numpy(embeddings))
-    if values.ndim != 2 or len(values) != len(ids) or values.dtype.kind not in "biuf":
+    if values.ndim != 2 or len(values) != listing.length or values.dtype.kind not in "biuf":
         raise ValueError(
-            f"embeddings must be numbers with a row for each of the {len(ids):,} samples, got "
-            f"{values.dtype} of shape {values.shape}."
+            f"embeddings must be numbers with a row for each of the {listing.length:,} samples, "
+            f"got {values.dtype} of shape {values.shape}."
         )
-    return Vectors(ids, values)
+    in_order = np.array_equal(listing.positions, np.arange(len(values)))
+    return Vectors(ids, values if in_order else values[listing.positions])
 
 
 def _read(samples: Any, ids: list[str], name: str, verbose: bool) -> tuple[Vectors, np.ndarray]:

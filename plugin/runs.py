@@ -39,6 +39,14 @@ class AnalysisConfig(RunConfig):
     def __init__(self, **attributes: Any) -> None:
         super().__init__(**{"method": METHOD, "format_version": FORMAT_VERSION, **attributes})
 
+    def check_format(self, key: str) -> None:
+        """Refuse a record that this release might misread, or clean up wrongly."""
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"The run {key!r} has format {self.format_version}, from a newer release. "
+                "Upgrade fiftyone-sample-complexity."
+            )
+
 
 class Analysis(Run):
     """Lets FiftyOne's `delete_run` remove exactly what a run wrote."""
@@ -115,11 +123,7 @@ class AnalysisResults(RunResults):
 
     @classmethod
     def _from_dict(cls, d: dict[str, Any], samples: Any, config: Any, key: str) -> AnalysisResults:
-        if config.format_version > FORMAT_VERSION:
-            raise ValueError(
-                f"The run {key!r} has format {config.format_version}, from a newer release. "
-                "Upgrade fiftyone-sample-complexity to open it."
-            )
+        config.check_format(key)
         return cls(samples, config, key, **d)
 
 
@@ -132,6 +136,8 @@ def refresh(dataset: fo.Dataset) -> None:
 def our_runs(dataset: fo.Dataset) -> dict[str, AnalysisConfig]:
     """The dataset's analyses by key, the oldest first."""
     infos = [dataset.get_run_info(key) for key in dataset.list_runs(method=METHOD)]
+    for info in infos:
+        info.config.check_format(info.key)
     return {info.key: info.config for info in sorted(infos, key=lambda info: info.timestamp)}
 
 

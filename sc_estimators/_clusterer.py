@@ -41,7 +41,8 @@ class EpsilonClusterer(
         The radius. "auto" is the median distance from a distinct row to the nearest one of its
         class or, where most rows have near-copies, the radius that joins just those.
     n_clusters : int, optional
-        Search for the ε that gives this many clusters, or slightly fewer. `eps` is then unused.
+        Search for the ε that gives this many clusters, or slightly fewer, but at least one for
+        each class. `eps` is then unused.
     metric : str or callable
         As in `epsilon_graph`.
     per_class : bool
@@ -115,24 +116,20 @@ class EpsilonClusterer(
         self.verbose = verbose
         self.random_state = random_state
 
-    def check_params(self, n_classes: int = 1) -> None:
+    def check_params(self) -> None:
         """Raise the errors in the parameters that `fit` would, before costly work on its input."""
         for name in ("eps", "copy_eps"):
             check_radius(getattr(self, name), name, allow_auto=True)
-        if self.n_clusters is not None:
-            if not isinstance(self.n_clusters, Integral) or self.n_clusters < 1:
-                raise ValueError(f"n_clusters must be a positive integer, got {self.n_clusters!r}.")
-            if self.n_clusters < n_classes:
-                raise ValueError(
-                    f"n_clusters={self.n_clusters} is below the {n_classes:,} classes, which are "
-                    "clustered apart. Ask for more, or set per_class=False."
-                )
+        wanted = self.n_clusters
+        if wanted is not None and (not isinstance(wanted, Integral) or wanted < 1):
+            raise ValueError(f"n_clusters must be a positive integer, got {wanted!r}.")
         get_metric(self.metric)
         check_device(self.device)
         thread_count(self.n_jobs)
 
     def fit(self, X: Any, y: Any = None) -> EpsilonClusterer:
         """Cluster the rows of X, of shape (n, d), within the classes y if given."""
+        self.check_params()
         metric, threads = get_metric(self.metric), thread_count(self.n_jobs)
         X = metric.check(X, estimator=self)
         if y is None or not self.per_class:
@@ -141,7 +138,6 @@ class EpsilonClusterer(
             classes, codes = encode_labels(y, len(X))
             names = [*classes, None] if (codes < 0).any() else list(classes)
         groups = codes % len(names)  # Unlabelled rows come last.
-        self.check_params(len(names))
         seed = draw_seed(self.random_state)
 
         distinct = distinct_rows(Points.of(X), groups, threads)

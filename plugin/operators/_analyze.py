@@ -122,12 +122,15 @@ def _choice(
 
 
 def _output(results: AnalysisResults) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The report as a schema and its values. No view that renders Markdown gets a user's text."""
+    """The report as a schema and its values.
+
+    Users' text goes in labels and cells only: the App renders descriptions as Markdown.
+    """
     outputs = types.Object()
-    headline, *others = findings(results)
-    outputs.view("headline", types.Success(label=headline, description=" ".join(others)))
+    for number, line in enumerate(findings(results)):
+        outputs.view(f"finding{number}", (types.Notice if number else types.Success)(label=line))
     if remarks := notes(results):
-        outputs.view("notes", types.Warning(label=remarks[0], description=" ".join(remarks[1:])))
+        outputs.view("notes", types.Warning(label=" ".join(remarks)))
     rows = class_table(results)
     table = types.TableView()
     for column in rows[0]:

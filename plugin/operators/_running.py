@@ -38,6 +38,6 @@ def run_visibly(ctx: Any, work: Callable[[], Result]) -> Generator[Any, None, Re
     except Exception as error:
         if not ctx.delegated:  # The App shows nothing of a generator's exception.
             outputs = types.Object()
-            outputs.view("error", types.Error(label="The run failed", description=str(error)))
+            outputs.view("error", types.Error(label=f"The run failed. {error}"))
             yield ctx.ops.show_output(types.Property(outputs).to_json(), {})
         raise

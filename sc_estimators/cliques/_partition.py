@@ -51,7 +51,7 @@ def _search(graph: sp.csr_matrix, seed: int) -> Partition:
     rounds = min(max(_STEPS_PER_TURN // graph.nnz, _MIN_ROUNDS), _MAX_ROUNDS)
     n_cliques = first_fit(*arrays, order, labels)
     for _ in range(_TURNS):
-        if grow_independent(*arrays, order, independent, rounds * graph.nnz, state) == n_cliques:
+        if grow_independent(graph, order, independent, rounds * graph.nnz, state) == n_cliques:
             break
         n_cliques = iterate_greedy(*arrays, labels, n_cliques, rounds, state)
     return Partition(labels, independent)

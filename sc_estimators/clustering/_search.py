@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 
 import scipy.sparse as sp
 
@@ -29,10 +30,15 @@ def eps_for_count(
     """An ε with `wanted` clusters, or up to 0.5% fewer; where the count jumps past, the next below.
 
     The search runs on log count against log ε: outward from `start` until the target is
-    bracketed, and then by false position (the Illinois variant). `wanted` must be at least the
-    number of classes.
+    bracketed, and then by false position (the Illinois variant).
     """
-    wanted = min(wanted, distinct.points.size)
+    if wanted < (classes := len(distinct.spans())):
+        warnings.warn(
+            f"n_clusters={wanted} is below the {classes:,} classes, which are clustered apart, so "
+            "each gets one cluster. Ask for more, or set per_class=False.",
+            stacklevel=3,
+        )
+    wanted = min(max(wanted, classes), distinct.points.size)
     fewest = wanted - int(_TOLERANCE * wanted)
     aim = math.log((wanted + fewest + 0.5) / 2)
 

@@ -22,9 +22,11 @@ def load_image(path: str, size: int) -> np.ndarray:
         file.draft("RGB", (2 * size, 2 * size))
         image = ImageOps.exif_transpose(file)
     if image.mode[0] in "IF":  # Pillow's own conversion clips deep images at 255.
-        white = 1.0 if image.mode == "F" else 65535.0
-        levels = np.nan_to_num(np.asarray(image) / white).clip(0, 1)
-        image = Image.fromarray(np.rint(levels * 255).astype(np.uint8))
+        levels = np.nan_to_num(np.asarray(image, np.float64), posinf=0).clip(0)
+        # 32-bit files do not say what white is: take the first usual level that holds them.
+        whites = {"F": (1, 255, 65535), "I": (255, 65535)}.get(image.mode, (65535,))
+        white = next((w for w in whites if levels.max() < 1.5 * w), levels.max())
+        image = Image.fromarray(np.rint(np.minimum(levels / white, 1) * 255).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.asarray(image.convert("RGB").resize((size, size), Image.Resampling.BICUBIC))

@@ -33,7 +33,9 @@ def find_edges(
     with serial_blas():
         larger = a if a.size > b.size else b
         frame = Frame.around(larger, cosine, eps)
-        pairs, rows = (a.size**2 // 2, a.size) if within else (a.size * b.size, a.size + b.size)
+        pairs, rows = (
+            (a.size * (a.size + 1) // 2, a.size) if within else (a.size * b.size, a.size + b.size)
+        )
         shortener = plan_codes(larger, frame, pairs, rows, screen_class.product_cost)
         left = encode(a, frame, shortener, threads)
         right = left if within else encode(b, frame, shortener, threads)

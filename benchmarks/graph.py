@@ -1,0 +1,57 @@
+"""The exact ε-graph against scikit-learn and faiss, on 30,000 rows.
+
+With --without-vnni, run under the variables that docs/benchmarks.md lists, so that no library
+uses AVX-512.
+"""
+
+import sys
+from functools import partial
+
+import faiss
+import numpy as np
+from sklearn.metrics import pairwise_distances
+from sklearn.neighbors import radius_neighbors_graph
+
+from benchmarks import datasets
+from benchmarks.timing import best_time, print_machine, print_row
+from sc_estimators import _device, epsilon_graph
+
+
+def eps_for_degree(X, degree, queries=3000):
+    distances = pairwise_distances(X[:: len(X) // queries], X).ravel()
+    rank = int((degree + 1) * len(distances) / len(X))  # Each query finds itself too.
+    return float(np.partition(distances, rank)[rank])
+
+
+def faiss_edges(X, eps):
+    index = faiss.IndexFlatL2(X.shape[1])
+    index.add(X)
+    return len(index.range_search(X, eps**2)[1]) - len(X)
+
+
+def main():
+    assert not ("--without-vnni" in sys.argv and _device.has_vnni()), __doc__
+    print_machine()
+    sets = {
+        "CIFAR-10, ResNet-18": datasets.cifar10(datasets.RESNET)[0],
+        "CIFAR-10, DINOv2": datasets.cifar10("dinov2-small")[0],
+        "Fashion-MNIST pixels": datasets.fashion_mnist()[0],
+        "Isotropic noise": datasets.noise()[0],
+    }
+    print_row("Data", "Mean degree", "scikit-learn", "faiss", "Ours", "Ratio", header=True)
+    for name, X in sets.items():
+        for degree in (0.2, 30):
+            eps = eps_for_degree(X, degree)
+            ours, graph = best_time(partial(epsilon_graph, X, eps), 5)
+            theirs, other = best_time(partial(radius_neighbors_graph, X, eps, n_jobs=-1), 2)
+            flat, edges = best_time(partial(faiss_edges, X, eps), 2)
+            # The peers round differently, so a pair at ε may fall either way.
+            assert (graph != other.astype(bool)).nnz <= 2 + 1e-5 * graph.nnz
+            assert abs(edges - graph.nnz) <= 4 + 1e-3 * graph.nnz
+            times = (f"{seconds:.3g} s" for seconds in (theirs, flat, ours))
+            label, ratio = f"{name} ({X.shape[1]}-d)", min(theirs, flat) / ours
+            print_row(label, f"{graph.nnz / len(X):.2g}", *times, f"{ratio:.1f}×")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+import fiftyone as fo
+import pytest
+from playwright.sync_api import expect
+
+import fiftyone_sample_complexity as fosc
+from tests.datasets import digits_folder
+
+NAMES = ("<b>x", "**猫**", "a.b")
+
+
+@pytest.fixture
+def dataset(mongodb, tmp_path):
+    yield fosc.load_folder(digits_folder(tmp_path, NAMES))
+    fo.delete_datasets("*")
+
+
+def open_form(page, dataset):
+    page.goto(f"/datasets/{dataset.name}")
+    page.locator("[data-cy=looker]").first.wait_for()
+    page.add_locator_handler(page.get_by_role("button", name="Dismiss"), lambda b: b.click())
+    page.locator("[data-cy=action-browse-operations]").click()
+    page.get_by_placeholder("Search operations by name").fill("sample complexity")
+    page.get_by_text("Analyze sample complexity").click()
+    form = page.locator("[data-cy=operators-prompt-modal]")
+    form.get_by_text("Radius ε").wait_for()
+    return form
+
+
+def test_one_click_run(page, dataset):
+    open_form(page, dataset).get_by_role("button", name="Execute").click()
+    headline = page.get_by_text("stand for all of them")
+    headline.wait_for(timeout=300_000)
+    dataset.reload()
+    assert dataset.count("embedding_dinov2_small") == dataset.count("sc_loss") == 60
+    expect(headline).to_contain_text(f"{dataset.count_sample_tags()['dominating']} of 60 samples")
+    for name in NAMES:
+        expect(page.get_by_role("cell", name=name, exact=True).first).to_be_visible()
+        expect(page.get_by_text("Most overlap")).to_contain_text(name)
+    page.get_by_text("sc_cluster_size", exact=True).wait_for(state="attached")  # In the sidebar.
+
+
+def test_a_failure_is_shown_with_its_cause(page, dataset):
+    dataset.set_values("sc_cluster", [0] * len(dataset))
+    form = open_form(page, dataset)
+    form.get_by_role("textbox").last.fill("sc")
+    page.wait_for_timeout(1500)  # The form resolves again half a second after a change.
+    form.get_by_role("button", name="Execute").click()
+    page.get_by_text("the field 'sc_cluster' is in use").first.wait_for()
+    dataset.reload()
+    assert dataset.list_runs() == []

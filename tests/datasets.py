@@ -1,0 +1,38 @@
+"""Real datasets and folders for the plugin's tests."""
+
+import fiftyone as fo
+import numpy as np
+from PIL import Image
+from sklearn.datasets import load_digits
+
+X, y = (part[:150] for part in load_digits(n_class=3, return_X_y=True))
+
+
+def digits_dataset(names=("zero", "one", "two")):
+    """150 labelled samples with vectors, and no media."""
+    dataset = fo.Dataset()
+    dataset.add_samples(
+        fo.Sample(
+            f"/nowhere/{row}.png",
+            tags=["even" if row % 2 == 0 else "odd"],
+            ground_truth=fo.Classification(label=names[y[row]]),
+            vectors=X[row],
+        )
+        for row in range(len(X))
+    )
+    return dataset
+
+
+def digits_folder(root, names=("zero", "one", "two"), count=60):
+    for row in range(count):
+        path = root / names[y[row]] / f"{row:03}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray((X[row].reshape(8, 8) * 15).astype(np.uint8)).save(path)
+    return root
+
+
+def snapshot(dataset):
+    """Everything stored for a dataset's samples, but for when they last changed."""
+    dataset.reload()
+    documents = list(dataset._sample_collection.find({}, {"last_modified_at": False}))
+    return list(dataset.get_field_schema()), dataset.list_runs(), documents

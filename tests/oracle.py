@@ -1,0 +1,50 @@
+"""Brute force in float64, written from the definitions. Every exactness test compares with this."""
+
+from functools import cache
+
+import numpy as np
+
+
+def distances(X, Y=None, metric="euclidean"):
+    """All distances, summed in column order."""
+    X = np.asarray(X, np.float64)
+    Y = X if Y is None else np.asarray(Y, np.float64)
+    total, xx, yy = np.zeros((len(X), len(Y))), np.zeros((len(X), 1)), np.zeros(len(Y))
+    for x, y in zip(X.T[:, :, None], Y.T, strict=True):
+        if metric == "cosine":
+            total, xx, yy = total + x * y, xx + x * x, yy + y * y
+        elif metric == "manhattan":
+            total += np.abs(x - y)
+        else:
+            total += (x - y) * (x - y)
+    if metric == "cosine":
+        return np.maximum(1 - total / np.sqrt(xx * yy), 0)
+    return total if metric == "manhattan" else np.sqrt(total)
+
+
+def adjacency(all_distances, eps, within=True):
+    close = all_distances < eps
+    return close & ~np.eye(len(close), dtype=bool) if within else close
+
+
+def heaviest_clique(adjacent, weights=None):
+    """The weight of the heaviest clique, by trying every one."""
+    weights = np.ones(len(adjacent), int) if weights is None else weights
+
+    @cache
+    def best(candidates):
+        if not candidates:
+            return 0
+        first, *rest = candidates
+        joined = weights[first] + best(tuple(v for v in rest if adjacent[first, v]))
+        return max(joined, best(tuple(rest)))
+
+    return best(tuple(range(len(adjacent))))
+
+
+def assert_bracketed(adjacent, labels, independent):
+    """Every cluster is a clique, and no edge joins two rows of the certificate."""
+    together = (labels[:, None] == labels) & ~np.eye(len(labels), dtype=bool)
+    assert adjacent[together].all()
+    assert not adjacent[np.ix_(independent, independent)].any()
+    assert np.array_equal(np.unique(labels), np.arange(labels.max() + 1))

@@ -1,0 +1,138 @@
+import numpy as np
+import pytest
+import torch
+from sklearn.datasets import load_digits
+from sklearn.metrics import roc_auc_score
+
+from sc_estimators import JSOverlapScorer
+from sc_estimators.critic import assign_folds
+
+
+def gaussians(separation, sizes=(2000, 2000), columns=2):
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    X = np.random.default_rng(0).normal(size=(len(y), columns))
+    X[:, 0] += separation * y
+    return X, y
+
+
+def overlap(X, y, **options):
+    return JSOverlapScorer(**options).fit(X, y).overlap_[0, 1]
+
+
+@pytest.mark.parametrize("columns", [2, 64])
+@pytest.mark.parametrize(("separation", "truth"), [(0, 1), (1, 0.839), (2, 0.513), (4, 0.087)])
+def test_overlap_of_gaussians(separation, truth, columns):
+    assert overlap(*gaussians(separation, columns=columns)) == pytest.approx(truth, abs=0.03)
+
+
+def test_only_the_mlp_sees_a_shape_that_no_line_separates():
+    X = np.random.default_rng(0).normal(size=(2000, 2))
+    y = X[:, 0] * X[:, 1] > 0
+    assert overlap(X, y, critic="linear") > 0.97
+    assert overlap(X, y, critic="mlp") < 0.1
+    assert overlap(X, y) < 0.1
+
+
+def test_attributes_agree_with_each_other():
+    X, y = gaussians(2, (500, 500, 500))
+    s = JSOverlapScorer().fit(X, np.array(["a.b", "$x", "猫"])[y])
+    assert s.classes_.tolist() == ["$x", "a.b", "猫"]
+    assert np.array_equal(s.overlap_, s.overlap_.T) and (s.overlap_.diagonal() == 1).all()
+    assert s.overlap_ == pytest.approx(s.cross_entropy_ / np.log(2))
+    assert s.overlap_[1, 2] < 0.15 < 0.4 < s.overlap_[0, 1]
+    assert s.class_overlap_[1:].tolist() == s.overlap_[0, 1:].tolist()
+    assert np.mean(s.confused_with_[y == 0] == "$x") > 0.95
+
+
+def test_row_order_changes_nothing():
+    X, y = gaussians(1, (300, 300))
+    order = np.random.default_rng(0).permutation(600)
+    a, b = JSOverlapScorer().fit(X, y), JSOverlapScorer().fit(X[order], y[order])
+    assert np.array_equal(a.overlap_, b.overlap_)
+    assert np.array_equal(a.sample_loss_[order], b.sample_loss_)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_copies_do_not_vouch_for_each_other(noise):
+    X, y = gaussians(1, (500, 500), columns=40)
+    copies = X.repeat(3, axis=0) + np.random.default_rng(1).normal(0, noise, (3000, 40))
+    assert overlap(copies, y.repeat(3)) == pytest.approx(overlap(X, y), abs=0.03)
+
+
+def test_repeats_count_in_rounded_data():
+    X, y = gaussians(2)
+    assert overlap(np.round(X * 3), y) == pytest.approx(0.513, abs=0.04)
+
+
+def test_uneven_classes_overlap_as_even_ones_do():
+    # The mean loss of 100 rows has a standard error of about 0.04 here.
+    assert overlap(*gaussians(2, (5000, 100))) == pytest.approx(0.513, abs=0.08)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200, (1e-6, 1e6)])
+def test_units_and_one_wild_value_do_not_matter(scale):
+    X, y = gaussians(2)
+    X[0] = 1e12
+    assert overlap((X + 1e4) * scale, y) == pytest.approx(0.513, abs=0.03)
+
+
+def test_a_tiny_class_is_nan_with_its_reason():
+    X, y = gaussians(8, (20, 20, 1))
+    with pytest.warns(UserWarning, match="1 of 3 classes"):
+        s = JSOverlapScorer().fit(X, y)
+    assert np.isnan(s.overlap_[2]).all() and np.isnan(s.overlap_[:, 2]).all()
+    assert s.overlap_[0, 1] < 0.1 and np.isfinite(s.class_overlap_[:2]).all()
+    assert np.isnan(s.sample_loss_).tolist() == [False] * 40 + [True]
+    assert list(s.unscored_) == [2] and "1 of the 5 samples" in s.unscored_[2]
+
+
+def test_unlabelled_rows_are_left_out():
+    X, y = gaussians(2, (100, 100, 50))
+    s = JSOverlapScorer().fit(X, np.array(["a", "b", None])[y])
+    assert s.overlap_[0, 1] == overlap(X[:200], y[:200])
+    assert np.isnan(s.sample_loss_[200:]).all() and set(s.confused_with_[200:]) == {None}
+
+
+def test_loss_ranks_flipped_labels_first():
+    X, truth = load_digits(return_X_y=True)
+    rng = np.random.default_rng(0)
+    flipped = rng.random(len(X)) < 0.1
+    s = JSOverlapScorer().fit(X, (truth + flipped * rng.integers(1, 10, len(X))) % 10)
+    assert roc_auc_score(flipped, s.sample_loss_) > 0.98
+    assert np.mean(s.confused_with_[flipped] == truth[flipped]) > 0.9
+
+
+def test_the_callers_torch_state_neither_matters_nor_changes():
+    X, y = gaussians(2, (100, 100))
+    expected, state, threads = (
+        overlap(X, y, n_jobs=1),
+        torch.get_rng_state(),
+        torch.get_num_threads(),
+    )
+    with torch.inference_mode():
+        assert overlap(X, y, n_jobs=1) == expected
+    assert torch.equal(torch.get_rng_state(), state) and torch.get_num_threads() == threads
+
+
+def test_folds_are_stratified_and_keep_groups_whole():
+    groups = np.arange(500).repeat(np.random.default_rng(0).integers(1, 4, 500))
+    codes = (groups >= 5).astype(int) + (groups >= 200)
+    folds = assign_folds(codes, groups, seed=0)
+    assert len(set(zip(groups, folds, strict=True))) == 500
+    for code in range(3):
+        counts = np.bincount(folds[codes == code], minlength=5)
+        assert counts.min() >= 1 and np.ptp(counts) <= 3
+
+
+@pytest.mark.parametrize(
+    ("options", "y", "message"),
+    [
+        ({"critic": "forest"}, np.arange(6000) % 2, "critic must be"),
+        ({}, None, "requires y"),
+        ({}, np.zeros(6000), "two or more classes"),
+        ({}, np.arange(6000), "limited to 5,000 classes"),
+    ],
+)
+def test_bad_input_names_its_cause(options, y, message):
+    with pytest.raises(ValueError, match=message):
+        JSOverlapScorer(**options).fit(np.zeros((6000, 2)), y)
