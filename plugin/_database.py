@@ -1,23 +1,27 @@
 """Reading and writing samples by ID. Every private API of FiftyOne that we use is here.
 
 Writing by position goes silently wrong on a view that is sorted or filtered by the field being
-written, and FiftyOne's public calls are several times slower than a cursor and one bulk write.
+written, and FiftyOne's public calls are several times slower than a cursor and a merge.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import io
+import zlib
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+import bson
 import fiftyone as fo
+import numpy as np
 from bson import ObjectId, json_util
-from pymongo import UpdateMany, UpdateOne
+from bson.raw_bson import RawBSONDocument
 
-from sc_estimators._threads import blocks
+from sc_estimators._threads import blocks, thread_map
 
-# Lists of IDs go in batches, far below MongoDB's 16 MB for one command.
-_ID_BATCH = 50_000
+# Far below MongoDB's 16 MB for one command. The server gives each command a single core.
+_BATCH_BYTES, _BATCH_IDS, _WRITERS = 250_000, 2_000, 4
 
 
 def dataset_of(samples: Any) -> fo.Dataset:
@@ -55,45 +59,94 @@ def read_field(samples: Any, path: str) -> Iterator[tuple[str, Any]]:
             yield str(document["_id"]), document["value"]
 
 
-def write_fields(dataset: fo.Dataset, ids: Sequence[str], columns: Mapping[str, Sequence]) -> None:
-    """Set declared fields, from plain values that line up with `ids`."""
-    now = datetime.now(UTC)
-    operations = [
-        UpdateOne(
-            {"_id": ObjectId(sample_id)},
-            {"$set": dict(zip(columns, values, strict=True), last_modified_at=now)},
+def read_vectors(samples: Any, path: str) -> Iterator[tuple[str, np.ndarray]]:
+    """`read_field`, decoded. FiftyOne stores an array as a compressed .npy file."""
+    # Parsing a header costs more than the data, so it is done only when the header changes.
+    header, dtype = b"?", np.dtype(float)
+    for sample_id, stored in read_field(samples, path):
+        if not isinstance(stored, bytes):
+            yield sample_id, np.array(stored, float)
+        elif (saved := zlib.decompress(stored)).startswith(header):
+            yield sample_id, np.frombuffer(saved, dtype, offset=len(header))
+        else:
+            vector = np.load(io.BytesIO(saved))
+            if vector.flags.c_contiguous:
+                header, dtype = saved[: len(saved) - vector.nbytes], vector.dtype
+            yield sample_id, vector.ravel()
+
+
+def write_fields(
+    dataset: fo.Dataset,
+    ids: Sequence[str],
+    columns: Mapping[str, Sequence[Any]],
+    tag: str | None = None,
+    to_tag: Container[str] = (),
+) -> None:
+    """Set declared fields, from plain values that line up with `ids`, and tag some of them."""
+    changes: dict[str, Any] = {name: f"$$new.{name}" for name in columns}
+    if tag is not None:
+        tags = {"$ifNull": ["$tags", []]}
+        is_due = {"$and": ["$$new._tag", {"$not": {"$in": [tag, tags]}}]}
+        changes["tags"] = {"$cond": [is_due, {"$concatArrays": [tags, [tag]]}, "$tags"]}
+    collection = dataset._sample_collection
+    merge = {"into": collection.name, "whenMatched": [_set(changes)], "whenNotMatched": "discard"}
+
+    def write(batch: list[RawBSONDocument]) -> None:
+        collection.database.aggregate([{"$documents": {"$literal": batch}}, {"$merge": merge}])
+
+    batches: list[list[RawBSONDocument]] = []
+    room = 0
+    for sample_id, *values in zip(ids, *columns.values(), strict=True):
+        row = dict(
+            zip(columns, values, strict=True), _id=ObjectId(sample_id), _tag=sample_id in to_tag
         )
-        for sample_id, *values in zip(ids, *columns.values(), strict=True)
-    ]
-    dataset._bulk_write(operations, ids=ids)
+        document = bson.encode(row)
+        if len(document) > room:
+            batches.append([])
+            room = _BATCH_BYTES
+        batches[-1].append(RawBSONDocument(document))
+        room -= len(document)
+    list(thread_map(write, batches, _WRITERS))
+    _reload_samples(dataset, ids)
 
 
-def clear_fields(dataset: fo.Dataset, names: Sequence[str]) -> None:
-    """Remove the values of these fields from every sample, and keep the fields."""
+def clear_fields(dataset: fo.Dataset, names: Sequence[str], but_for: Iterable[str]) -> None:
+    """Remove the values of these fields from all samples `but_for` some, and keep the fields."""
     if names:
-        has_value = {"$or": [{name: {"$exists": True}} for name in names]}
-        dataset._bulk_write([UpdateMany(has_value, [{"$unset": list(names)}, _touch()])])
-
-
-def set_tag(dataset: fo.Dataset, ids: Sequence[str], tag: str, present: bool) -> None:
-    """Add `tag` to these samples or take it off them, leaving their other tags as they are."""
-    if present:
-        condition: Any = {"$ne": tag}
-        tags: Any = {"$concatArrays": [{"$ifNull": ["$tags", []]}, [tag]]}
-    else:
-        condition, tags = tag, {"$filter": {"input": "$tags", "cond": {"$ne": ["$$this", tag]}}}
-    for batch in blocks(len(ids), _ID_BATCH):
-        chosen = {"_id": {"$in": list(map(ObjectId, ids[batch]))}, "tags": condition}
-        update = UpdateMany(chosen, [{"$set": {"tags": tags}}, _touch()])
-        dataset._bulk_write([update], ids=ids[batch])
+        filled = _find(dataset, {"$or": [{name: {"$exists": True}} for name in names]})
+        _update(dataset, filled.difference(but_for), dict.fromkeys(names, "$$REMOVE"))
 
 
 def tagged_ids(dataset: fo.Dataset, tag: str) -> set[str]:
     """The samples that carry `tag`, in every slice of a grouped dataset."""
-    return {
-        str(sample["_id"]) for sample in dataset._sample_collection.find({"tags": tag}, ["_id"])
-    }
+    return _find(dataset, {"tags": tag})
 
 
-def _touch() -> dict[str, Any]:
-    return {"$set": {"last_modified_at": datetime.now(UTC)}}
+def untag(dataset: fo.Dataset, ids: Iterable[str], tag: str) -> None:
+    """Take `tag` off these samples, leaving their other tags as they are."""
+    others = {"$filter": {"input": "$tags", "cond": {"$ne": ["$$this", tag]}}}
+    _update(dataset, tagged_ids(dataset, tag).intersection(ids), {"tags": others})
+
+
+def _find(dataset: fo.Dataset, query: dict[str, Any]) -> set[str]:
+    return {str(sample["_id"]) for sample in dataset._sample_collection.find(query, ["_id"])}
+
+
+def _update(dataset: fo.Dataset, ids: Iterable[str], changes: dict[str, Any]) -> None:
+    ordered = sorted(ids)
+
+    def update(batch: slice) -> None:
+        chosen = {"_id": {"$in": list(map(ObjectId, ordered[batch]))}}
+        dataset._sample_collection.update_many(chosen, [_set(changes)])
+
+    list(thread_map(update, blocks(len(ordered), _BATCH_IDS), _WRITERS))
+    _reload_samples(dataset, ordered)
+
+
+def _set(changes: dict[str, Any]) -> dict[str, Any]:
+    return {"$set": {**changes, "last_modified_at": datetime.now(UTC)}}
+
+
+def _reload_samples(dataset: fo.Dataset, ids: Sequence[str]) -> None:
+    """Bring the Sample objects that the program holds up to date."""
+    fo.Sample._reload_docs(dataset._sample_collection_name, sample_ids=ids)

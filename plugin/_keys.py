@@ -25,7 +25,7 @@ def tag_name(key: str) -> str:
 def choose_key(
     dataset: fo.Dataset, key: str | None, view_digest: str, label_field: str | None
 ) -> str:
-    """Check the user's key; or find our own earlier one for this view, or else the next free one."""
+    """Check the user's key; or find our earlier one for this view, or else the next free one."""
     if dataset.get_field("tags").read_only:
         raise ValueError("The dataset's tags are read-only, so no sample can be tagged.")
     runs = our_runs(dataset)

@@ -12,12 +12,13 @@ from typing import Any
 import fiftyone as fo
 import fiftyone.core.utils as fou
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sc_estimators._progress import stage
 from sc_estimators._validation import as_numpy
 from sc_estimators.embedding import DEFAULT_MODEL, ImageEmbedder
 
-from ._database import dataset_of, read_field, write_fields
+from ._database import dataset_of, read_field, read_vectors, write_fields
 from ._fields import declare, mark_of
 from ._labels import Listing
 from .runs import known_file_stamps
@@ -37,7 +38,7 @@ class Vectors:
     left_out: dict[str, str] = field(default_factory=dict)
     file_stamps: dict[str, int] = field(default_factory=dict)
 
-    def leave_out(self, flagged: np.ndarray, reason: str) -> None:
+    def leave_out(self, flagged: ArrayLike, reason: str) -> None:
         for row in np.flatnonzero(flagged):
             self.left_out.setdefault(self.ids[row], reason)
 
@@ -104,12 +105,8 @@ def _read(samples: Any, ids: list[str], name: str, verbose: bool) -> tuple[Vecto
     rows = {sample_id: row for row, sample_id in enumerate(ids)}
     values, found = np.empty((len(ids), 0), np.float32), np.zeros(len(ids), bool)
     with stage("Reading vectors", len(ids), verbose) as advance:
-        for sample_id, stored in read_field(samples, name):
-            if sample_id not in rows:
-                continue
-            is_packed = isinstance(stored, bytes)
-            vector = fou.deserialize_numpy_array(stored) if is_packed else np.array(stored, float)
-            if not vector.size:
+        for sample_id, vector in read_vectors(samples, name):
+            if sample_id not in rows or not vector.size:
                 continue
             if not values.size:
                 values, first = np.zeros((len(ids), vector.size), np.float32), sample_id
@@ -120,7 +117,7 @@ def _read(samples: Any, ids: list[str], name: str, verbose: bool) -> tuple[Vecto
                 )
             if vector.dtype != values.dtype and not np.can_cast(vector.dtype, values.dtype):
                 values = values.astype(np.float64, copy=False)
-            values[rows[sample_id]], found[rows[sample_id]] = vector.ravel(), True
+            values[rows[sample_id]], found[rows[sample_id]] = vector, True
             advance(1)
     return Vectors(ids, values, name), found
 

@@ -15,7 +15,6 @@ from sc_estimators._threads import blocks
 from ._database import (
     clear_fields,
     dataset_of,
-    set_tag,
     tagged_ids,
     view_definition,
     write_fields,
@@ -41,7 +40,7 @@ def write_run(
         earlier.finished = False
         dataset.update_run_config(key, earlier)
         remove_tags(dataset, key)
-    clear_fields(dataset, [name for name in config.fields.values() if mark_of(dataset, name)])
+    clear_fields(dataset, [name for name in config.fields.values() if mark_of(dataset, name)], ids)
 
     users = tagged_ids(dataset, config.tag)
     dominating = (i for i, flag in zip(ids, columns["dominating"], strict=True) if flag)
@@ -53,11 +52,11 @@ def write_run(
 
     for role, name in config.fields.items():
         declare(dataset, name, *RESULT_FIELDS[role])
+    to_tag = set(results.tagged_ids)
     with stage("Writing results", len(ids), verbose) as advance:
         for batch in blocks(len(ids), _BATCH):
             values = {name: columns[role][batch] for role, name in config.fields.items()}
-            write_fields(dataset, ids[batch], values)
+            write_fields(dataset, ids[batch], values, config.tag, to_tag)
             advance(batch.stop - batch.start)
-        set_tag(dataset, results.tagged_ids, config.tag, present=True)
     config.finished = True
     dataset.update_run_config(key, config)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from fiftyone.core.runs import Run, RunConfig, RunResults
 
-from ._database import root_dataset, set_tag
+from ._database import root_dataset, untag
 from ._fields import mark_of
 from ._report import describe
 
@@ -149,7 +149,7 @@ def stored_results(dataset: fo.Dataset, key: str) -> AnalysisResults | None:
 def remove_tags(dataset: fo.Dataset, key: str) -> None:
     """Take a run's tag off the samples that the run put it on, and off no others."""
     if (results := stored_results(dataset, key)) is not None:
-        set_tag(dataset, results.tagged_ids, results.config.tag, present=False)
+        untag(dataset, results.tagged_ids, results.config.tag)
 
 
 def drop_unused_fields(dataset: fo.Dataset, config: AnalysisConfig, but_for: str | None) -> None:

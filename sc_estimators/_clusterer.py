@@ -39,7 +39,8 @@ class EpsilonClusterer(
     ----------
     eps : float or "auto"
         The radius. "auto" is the median distance from a distinct row to the nearest one of its
-        class or, where most rows have near-copies, the radius that joins just those.
+        class, lowered where that would drop well over a quarter of the rows. Where most rows
+        have near-copies, it is the radius that joins just those.
     n_clusters : int, optional
         Search for the ε that gives this many clusters, or slightly fewer, but at least one for
         each class. `eps` is then unused.
@@ -67,7 +68,7 @@ class EpsilonClusterer(
         Each row's cluster. Clusters are numbered class by class, the largest first.
     n_clusters_ : int
     dominating_indices_ : ndarray of shape (n_clusters_,)
-        Each cluster's row nearest its mean; the medoid, for metrics other than Euclidean and cosine.
+        Each cluster's row nearest its mean; its medoid, if not Euclidean or cosine.
     cluster_sizes_ : ndarray of shape (n_clusters_,)
     distances_ : ndarray of shape (n,)
         From each row to its dominating row.
@@ -132,6 +133,7 @@ class EpsilonClusterer(
         self.check_params()
         metric, threads = get_metric(self.metric), thread_count(self.n_jobs)
         X = metric.check(X, estimator=self)
+        names: list[Any]
         if y is None or not self.per_class:
             names, codes = ["all"], np.zeros(len(X), np.intp)
         else:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import extending, njit, types
 
 # fastmath is spelled out because a callee would otherwise inherit its caller's.
 kernel: Any = njit(nogil=True, cache=True, fastmath=False, error_model="numpy")
@@ -14,6 +13,8 @@ kernel: Any = njit(nogil=True, cache=True, fastmath=False, error_model="numpy")
 unordered_kernel: Any = njit(
     nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy"
 )
+# numba's stubs count the typing context among an intrinsic's arguments.
+intrinsic: Any = extending.intrinsic
 
 
 @intrinsic

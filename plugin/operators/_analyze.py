@@ -18,7 +18,7 @@ from .._labels import classification_fields
 from .._report import class_table, destination, findings, notes
 from .._vectors import vector_fields
 from ..runs import AnalysisResults
-from ._running import run_visibly
+from ._running import run_visibly, verbatim
 
 # No field can have these names.
 _NO_LABELS, _FROM_MODEL = "$none", "$model"
@@ -122,20 +122,19 @@ def _choice(
 
 
 def _output(results: AnalysisResults) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The report as a schema and its values.
-
-    Users' text goes in labels and cells only: the App renders descriptions as Markdown.
-    """
+    """The report as a schema and its values."""
     outputs = types.Object()
     for number, line in enumerate(findings(results)):
-        outputs.view(f"finding{number}", (types.Notice if number else types.Success)(label=line))
+        outputs.view(
+            f"finding{number}", (types.Notice if number else types.Success)(label=verbatim(line))
+        )
     if remarks := notes(results):
-        outputs.view("notes", types.Warning(label=" ".join(remarks)))
+        outputs.view("notes", types.Warning(label=verbatim(" ".join(remarks))))
     rows = class_table(results)
     table = types.TableView()
     for column in rows[0]:
         table.add_column(column, label=column.capitalize())
     outputs.list("classes", types.Object(), view=table)
-    outputs.view("destination", types.Notice(label=destination(results)))
+    outputs.view("destination", types.Notice(label=verbatim(destination(results))))
     view = types.View(label="Sample complexity")
     return types.Property(outputs, view=view).to_json(), {"classes": rows}

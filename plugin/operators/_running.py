@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import string
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
@@ -13,6 +15,11 @@ from sc_estimators import report_progress
 
 Result = TypeVar("Result")
 _SECONDS_BETWEEN_UPDATES = 0.3
+
+
+def verbatim(text: str) -> str:
+    """Escape text for a notice, whose label the App renders as Markdown."""
+    return re.sub(f"[{re.escape(string.punctuation)}]", r"\\\g<0>", text)
 
 
 def run_visibly(ctx: Any, work: Callable[[], Result]) -> Generator[Any, None, Result]:
@@ -38,6 +45,6 @@ def run_visibly(ctx: Any, work: Callable[[], Result]) -> Generator[Any, None, Re
     except Exception as error:
         if not ctx.delegated:  # The App shows nothing of a generator's exception.
             outputs = types.Object()
-            outputs.view("error", types.Error(label=f"The run failed. {error}"))
+            outputs.view("error", types.Error(label=verbatim(f"The run failed. {error}")))
             yield ctx.ops.show_output(types.Property(outputs).to_json(), {})
         raise

@@ -1,4 +1,4 @@
-"""Few cliques by first fit and iterated greedy (Culberson; Chalupa for clique covers)."""
+"""Few cliques by first fit and iterated greedy."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ def grow_independent(
     counters = np.zeros((2, len(order)), np.int32)
     walk = _Walk(graph.indptr, graph.indices, np.zeros_like(best), *counters)
     _search(walk, order, best, budget, state)
-    return np.count_nonzero(best)
+    return int(best.sum())
 
 
 @kernel

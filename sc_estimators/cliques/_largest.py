@@ -1,4 +1,4 @@
-"""The clique number, by branch and bound with greedy colouring on bit sets (Tomita; San Segundo)."""
+"""The clique number, by branch and bound with greedy colouring on bit sets."""
 
 from __future__ import annotations
 

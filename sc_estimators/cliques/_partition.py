@@ -13,7 +13,7 @@ from ._reductions import remove_dominators
 
 # The two searches take turns, and stop when they meet. A round is one pass over the edges.
 _TURNS = 10
-_MIN_ROUNDS, _MAX_ROUNDS = 2, 40
+_MIN_ROUNDS, _MAX_ROUNDS = 2, 20
 _STEPS_PER_TURN = 10_000_000
 _REDUCTION_STEPS, _REDUCTION_PASSES = 5_000_000, 20
 

@@ -43,7 +43,7 @@ def remove_dominators(
             u = around[position]
             if degrees[u] < degrees[v]:
                 continue
-            edge, stop, dominates = np.int64(indptr[u]), indptr[u + 1], True
+            edge, stop, dominates = indptr[u], indptr[u + 1], True
             for other in range(size):
                 w = around[other]
                 budget -= 1

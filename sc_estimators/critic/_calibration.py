@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 import torch
 from scipy.optimize import minimize
-from torch.nn.functional import cross_entropy
 
 _MAX_GAIN = 50.0
 
@@ -17,15 +16,15 @@ def calibrate(
 
     `weights` sum to one. The problem is convex, and its one or two unknowns cannot memorise rows.
     """
-    stacked = torch.stack(candidates).flatten(1)
-    rows = torch.arange(len(codes), device=codes.device)
+    # With classes first, the softmax runs along whole rows of memory, which is far faster.
+    stacked = torch.stack([logits.T for logits in candidates])
+    stacked = stacked - stacked.gather(1, codes.expand(len(stacked), 1, -1))
 
     def objective(gains: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = (stacked.new_tensor(gains) @ stacked).view_as(candidates[0])
-        loss = cross_entropy(logits, codes, reduction="none") @ weights
-        slopes = logits.softmax(1)
-        slopes[rows, codes] -= 1
-        return float(loss), (stacked @ (slopes * weights[:, None]).flatten()).double().cpu().numpy()
+        margins = torch.tensordot(stacked.new_tensor(gains), stacked, 1)
+        losses = margins.logsumexp(0)
+        slopes = torch.tensordot(stacked, margins.sub_(losses).exp_().mul_(weights), 2)
+        return float(losses @ weights), slopes.double().cpu().numpy()
 
     count = len(candidates)
     result = minimize(

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
+from torch.optim.adam import adam
 
 from .._threads import blocks
 from ._calibration import calibrate
@@ -20,7 +21,7 @@ _FIRST_LAYER_RATE, _RATE = 0.06, 0.01
 # An MLP may sit at chance for a while before it finds a shape that no line separates.
 _MIN_MLP_STEPS, _MAX_STEPS, _MAX_EPOCHS = 100, 2000, 20
 _CHECK_GROWTH, _PATIENCE, _MIN_GAIN = 1.4, 2, 1e-3
-_CALIBRATION_VALUES = 2**20
+_CALIBRATION_VALUES = 2**17
 
 
 class Task(NamedTuple):
@@ -105,6 +106,23 @@ def _predict(layers: list[torch.Tensor], task: Task, rows: torch.Tensor) -> torc
     return logits
 
 
+def _adam(layers: list[torch.Tensor]) -> Callable[[Sequence[torch.Tensor]], None]:
+    """A step of Adam, given gradients. The optimiser class would import a compiler: a second."""
+    means, squares = ([torch.zeros_like(w) for w in layers] for _ in range(2))
+    steps = [w.new_zeros(()) for w in layers]
+    usual: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
+    usual |= {"amsgrad": False, "maximize": False, "fused": True}
+
+    @torch.no_grad()
+    def descend(gradients: Sequence[torch.Tensor]) -> None:
+        slopes = [gradient.contiguous() for gradient in gradients]
+        for part, rate in ((slice(1), _FIRST_LAYER_RATE), (slice(1, None), _RATE)):
+            state = layers[part], slopes[part], means[part], squares[part]
+            adam(*state, [], steps[part], lr=rate, **usual)
+
+    return descend
+
+
 def _batches(count: int, rng: torch.Generator) -> Iterator[torch.Tensor]:
     while True:
         yield from torch.randperm(count, generator=rng).tensor_split(math.ceil(count / _BATCH))
@@ -131,9 +149,7 @@ def _train(
         for w in _initial_layers(kind, features.shape[1], classes, rng)
     ]
     average = [w.detach().clone() for w in layers]
-    optimizer = torch.optim.Adam(
-        [{"params": layers[:1], "lr": _FIRST_LAYER_RATE}, {"params": layers[1:]}], _RATE, fused=True
-    )
+    descend = _adam(layers)
     # Training with each fold's log priors added leaves the logits themselves free of them.
     counts = torch.bincount(folds * classes + codes, repeats, FOLDS * classes).view(FOLDS, classes)
     log_priors = (counts.sum(0) - counts).clamp(min=float(repeats.min())).log()[:, None]
@@ -147,9 +163,7 @@ def _train(
         logits = _forward(layers, features[batch]) + log_priors
         losses = cross_entropy(logits.transpose(1, 2), targets, reduction="none")
         loss = (losses * repeats[batch]).mean()
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
+        descend(torch.autograd.grad(loss, layers))
         for mean, w in zip(average, layers, strict=True):
             mean.lerp_(w.detach(), 4 / (step + 3))
         if step in (next_check, max_steps):

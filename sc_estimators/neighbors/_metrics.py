@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,24 +50,9 @@ class Metric(ABC):
         shape = (a.size, a.size if b is None else b.size)
         return assemble(self._edges(a, b, eps, threads), shape, b is None, advance)
 
+    @abstractmethod
     def nearest(self, queries: Points, pool: Points, count: int, threads: int) -> np.ndarray:
         """Each query's `count` smallest distances into `pool`, rising."""
-        rank = self._ranker(queries, pool)
-
-        def shortlist(scores: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            best = np.argpartition(scores, min(count, scores.shape[1]) - 1, axis=1)[:, :count]
-            return np.take_along_axis(scores, best, 1), np.take_along_axis(columns, best, 1)
-
-        def search(block: slice) -> tuple[np.ndarray, np.ndarray]:
-            return shortlist(rank(pool.take(block)), np.arange(block.start, block.stop)[None])
-
-        size = max(4 * _BLOCK_VALUES // max(queries.size, self._width(pool)), 1)
-        with serial_blas():
-            found = thread_map(search, blocks(pool.size, size), threads)
-            best = next(found)
-            for more in found:
-                best = shortlist(*map(np.hstack, zip(best, more, strict=True)))
-        return np.sort(self._settle(queries, pool, *best, threads), axis=1)
 
     @abstractmethod
     def paired(self, a: Points, b: Points, threads: int) -> np.ndarray:
@@ -79,15 +65,30 @@ class Metric(ABC):
     @abstractmethod
     def _edges(self, a: Points, b: Points | None, eps: float, threads: int) -> Iterator[Edges]: ...
 
-    @abstractmethod
-    def _ranker(self, queries: Points, pool: Points) -> Callable[[Points], np.ndarray]:
-        """A function giving scores that order some rows of `pool` by distance, for each query."""
+    def _shortlist(
+        self,
+        score: Callable[[Points], np.ndarray],
+        queries: int,
+        pool: Points,
+        count: int,
+        threads: int,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each query's `count` lowest scores over `pool`, and their positions, in no order."""
 
-    def _settle(
-        self, queries: Points, pool: Points, scores: np.ndarray, columns: np.ndarray, threads: int
-    ) -> np.ndarray:
-        """The distances that the ranker's `scores` stand for."""
-        return scores
+        def lowest(scores: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            best = np.argpartition(scores, min(count, scores.shape[1]) - 1, axis=1)[:, :count]
+            return np.take_along_axis(scores, best, 1), np.take_along_axis(columns, best, 1)
+
+        def search(block: slice) -> tuple[np.ndarray, np.ndarray]:
+            return lowest(score(pool.take(block)), np.arange(block.start, block.stop)[None])
+
+        size = max(2 * _BLOCK_VALUES // max(queries, self._width(pool)), 1)
+        with serial_blas():
+            found = thread_map(search, blocks(pool.size, size), threads)
+            best = next(found)
+            for more in found:
+                best = lowest(*map(np.hstack, zip(best, more, strict=True)))
+        return best
 
     def _width(self, points: Points) -> int:
         return points.values.shape[1]
@@ -130,23 +131,26 @@ class VectorMetric(Metric):
     def _edges(self, a: Points, b: Points | None, eps: float, threads: int) -> Iterator[Edges]:
         return find_edges(a, b, self._cosine, eps, threads)
 
-    def _ranker(self, queries: Points, pool: Points) -> Callable[[Points], np.ndarray]:
+    def nearest(self, queries: Points, pool: Points, count: int, threads: int) -> np.ndarray:
         frame = Frame.around(pool, self._cosine)
-        doubled = -2 * frame.coordinates(queries, np.float64)
 
-        def rank(rows: Points) -> np.ndarray:
-            w = frame.coordinates(rows, np.float64)
-            scores = doubled @ w.T
+        def score(q: np.ndarray, rows: Points) -> np.ndarray:
+            """Squared distances, less the query's squared norm."""
+            w = frame.coordinates(rows, q.dtype.type)
+            scores = (-2 * q) @ w.T
             scores += np.einsum("ij,ij->i", w, w)
             return scores
 
-        return rank
-
-    def _settle(
-        self, queries: Points, pool: Points, scores: np.ndarray, columns: np.ndarray, threads: int
-    ) -> np.ndarray:
+        # float32 picks the candidates, unless they are so near that its rounding could mislead.
+        for dtype in (np.float32, np.float64):
+            q = frame.coordinates(queries, dtype)
+            scores, columns = self._shortlist(partial(score, q), len(q), pool, count, threads)
+            squares = np.einsum("ij,ij->i", q, q)
+            if (squares + scores.max(axis=1) > 1e-3 * squares).all():
+                break
         repeated = queries.take(np.arange(queries.size).repeat(columns.shape[1]))
-        return self.paired(repeated, pool.take(columns.ravel()), threads).reshape(columns.shape)
+        distances = self.paired(repeated, pool.take(columns.ravel()), threads)
+        return np.sort(distances.reshape(columns.shape), axis=1)
 
 
 class ScikitLearnMetric(Metric):
@@ -202,8 +206,9 @@ class ScikitLearnMetric(Metric):
 
         return thread_map(search, tiles, threads)
 
-    def _ranker(self, queries: Points, pool: Points) -> Callable[[Points], np.ndarray]:
-        return lambda rows: self._block(queries, rows)
+    def nearest(self, queries: Points, pool: Points, count: int, threads: int) -> np.ndarray:
+        found = self._shortlist(partial(self._block, queries), queries.size, pool, count, threads)
+        return np.sort(found[0], axis=1)
 
 
 class PrecomputedMetric(ScikitLearnMetric):

@@ -99,6 +99,6 @@ def _survival_rates(projected: np.ndarray, radius: float) -> dict[int, float]:
         a, b = first[:, start:length], second[:, start:length]
         squares += np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T
         residuals = 2 * math.sqrt(length / 12) * _step(projected[:, :length], radius)
-        rates[length] = np.count_nonzero(squares < (radius + residuals) ** 2) / squares.size
+        rates[length] = int(np.count_nonzero(squares < (radius + residuals) ** 2)) / squares.size
         start = length
     return rates

@@ -19,6 +19,9 @@ _MAX_COPIES = 128
 _JUMP, _FIRST_JUMP = 2.0, 3.0
 _MAX_COPY_SHARE_OF_SPACING = 0.25
 _CHANCE_COPIES = 0.002
+_MAX_DROPPED = 0.235
+# The estimate of rows dropped runs high where a few hubs hold most edges, so it has a floor.
+_LOWEST_QUANTILE = 0.4
 
 
 class Radii(NamedTuple):
@@ -31,10 +34,11 @@ class Radii(NamedTuple):
 def automatic_radii(metric: Metric, distinct: Distinct, threads: int) -> Radii:
     """Choose both radii from distances between distinct rows of the same class.
 
-    `eps` is the median distance to the nearest row, and `copy_eps` a fraction of it that chance
-    rarely reaches. But where most rows have near-copies, that median measures their noise. The
-    median distance then jumps at the rank where a row's copies run out, and both radii are put
-    in the gap, so that each set of copies becomes one cluster.
+    `eps` is the median distance to the nearest row, or less where dense regions would thin out
+    too far at that radius. `copy_eps` is a fraction of the median that chance rarely reaches.
+    But where most rows have near-copies, the median measures their noise. It then jumps at the
+    rank where a row's copies run out, and both radii are put in the gap, so that each set of
+    copies becomes one cluster.
     """
     distances = _neighbor_distances(metric, distinct, threads)
     if not distances.size and len(distinct.spans()) > 1:  # Every class is a single point.
@@ -59,7 +63,22 @@ def automatic_radii(metric: Metric, distinct: Distinct, threads: int) -> Radii:
     fraction = _MAX_COPY_SHARE_OF_SPACING**metric.power
     if rank > 1:
         fraction = min(fraction, _CHANCE_COPIES ** (1 / dimension))
-    return Radii(float(medians[0]), max(float(medians[0] * fraction), metric.zero, math.ulp(0)))
+    copy_eps = max(float(medians[0] * fraction), metric.zero, math.ulp(0))
+    lowest = float(np.quantile(distances[:, 0], _LOWEST_QUANTILE, method="lower"))
+    eps = min(float(medians[0]), max(_thinning_limit(distances), lowest))
+    return Radii(max(eps, copy_eps), copy_eps)
+
+
+def _thinning_limit(distances: np.ndarray) -> float:
+    """The radius beyond which clusters would drop about a quarter of the rows.
+
+    A row with d neighbours stays with a chance near 1/√(1 + d), so its r-th neighbour lowers
+    that chance by 1/√r - 1/√(r + 1).
+    """
+    steps = -np.diff(np.arange(1, distances.shape[1] + 2) ** -0.5)
+    order = np.argsort(distances, axis=None, kind="stable")
+    dropped = steps[order % len(steps)].cumsum() / len(distances)
+    return float(distances.flat[order[np.searchsorted(dropped[:-1], _MAX_DROPPED)]])
 
 
 def _neighbor_distances(metric: Metric, distinct: Distinct, threads: int) -> np.ndarray:
@@ -93,7 +112,7 @@ def _quotas(distinct: Distinct, spans: list[slice], total: int) -> np.ndarray:
 
 
 def _middle_of_gap(distances: np.ndarray, low: float, high: float) -> float:
-    """The geometric middle of the widest stretch between `low` and `high` that holds no distance."""
+    """The geometric middle of the widest stretch from `low` to `high` with no distance in it."""
     between = np.sort(distances[(distances >= low) & (distances <= high)])
     widest = np.argmax(between[1:] / between[:-1])
     return math.sqrt(between[widest]) * math.sqrt(between[widest + 1])

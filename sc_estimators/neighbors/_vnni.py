@@ -12,7 +12,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from .._jit import intrinsic
 
 # 6 × 4 sums, 4 column vectors and 1 row vector take 29 of the 32 registers.
 BLOCK_ROWS = 6

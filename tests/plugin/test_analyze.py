@@ -52,6 +52,13 @@ def test_lists_of_floats_and_integer_labels_serve_too(dataset):
     assert dataset.distinct("sc_confused_with") == ["0", "1", "2"]
 
 
+def test_vectors_of_mixed_types_are_read_without_loss(dataset):
+    rows = [(X[row] + 1e-9 * (row > 99)).astype("BBffdd"[row // 25]) for row in range(len(X))]
+    dataset.set_values("vectors", rows)
+    fosc.analyze(dataset, None, "vectors")
+    assert dataset.values("sc_distance") == EpsilonClusterer().fit(rows).distances_.tolist()
+
+
 def test_samples_without_a_sound_vector_are_left_out_and_counted(dataset):
     ids = dataset.values("id")[:4]
     broken = [None, None, np.full(64, np.nan), np.zeros(64)]

@@ -114,7 +114,7 @@ def test_unsaved_settings_and_missing_tag_lists_are_safe(dataset):
     assert dataset.info["note"] == "unsaved"
 
 
-@pytest.mark.parametrize("step", ["clear_fields", "write_fields", "set_tag"])
+@pytest.mark.parametrize("step", ["remove_tags", "drop_unused_fields", "write_fields"])
 def test_a_killed_run_is_unfinished_and_a_rerun_mends_it(dataset, step):
     before = snapshot(dataset)
     analyze(dataset)
@@ -139,8 +139,9 @@ def test_a_million_ids_fit_the_record_and_the_commands(dataset):
     """One command or document that held them all would pass MongoDB's 16 MB."""
     results = analyze(dataset, eps=1)
     ids = [f"{number:024x}" for number in range(1_000_000)] + results.tagged_ids
-    _database.set_tag(dataset, ids, "many", present=True)
-    assert dataset.count_sample_tags()["many"] == len(dataset)
+    _database.write_fields(dataset, ids, {"sc_cluster": range(len(ids))}, "many", set(ids))
+    assert dataset.count_sample_tags()["many"] == len(dataset) == 150
+    assert dataset.values("sc_cluster") == list(range(1_000_000, len(ids)))
     results.tagged_ids = ids
     results.save()
     assert len(_database.view_definition(results.dominating_view())) < 200
