@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # In the environment, a folder's name needs no quoting.
+override DATA := $(value DATA)
 export DATA
 
 .PHONY: demo test lint setup database

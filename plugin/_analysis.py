@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from sc_estimators import EpsilonClusterer
+from sc_estimators.embedding import DEFAULT_MODEL
 
 from ._database import dataset_of, view_definition
+from ._embedding import embed
 from ._findings import find
 from ._keys import choose_key, field_names, tag_name
 from ._labels import choose_label_field, list_samples
-from ._vectors import load_vectors
+from ._vectors import given_vectors
 from ._writing import write_run
-from .runs import AnalysisConfig, AnalysisResults, pack_file_stamps, refresh
+from .runs import AnalysisConfig, AnalysisResults, refresh
 
 
 def analyze(
@@ -62,12 +64,17 @@ def analyze(
     label_field = choose_label_field(samples, label_field)
     listing = list_samples(samples, label_field)
     view_digest = hashlib.sha256(view_definition(samples).encode()).hexdigest()
-    choose_key(dataset, key, view_digest, label_field)
+    choose_key(dataset, key, view_digest, label_field)  # A clash should not wait for embedding.
     if key is not None and isinstance(embeddings, str) and embeddings in field_names(key).values():
         raise ValueError(f"The run {key!r} needs the field {embeddings!r} for its results.")
 
-    settings = {"device": clusterer.device, "n_jobs": clusterer.n_jobs, "verbose": verbose}
-    vectors = load_vectors(samples, listing, embeddings, model, **settings)
+    if embeddings is None or (isinstance(embeddings, str) and model is not None):
+        settings = {"device": clusterer.device, "n_jobs": clusterer.n_jobs, "verbose": verbose}
+        vectors = embed(samples, listing.ids, embeddings, model or DEFAULT_MODEL, **settings)
+    elif model is None:
+        vectors = given_vectors(samples, listing, embeddings, verbose)
+    else:
+        raise ValueError("Give either an array of embeddings or a model, not both.")
     rows = vectors.usable_rows(cosine=clusterer.metric == "cosine")
     ids, labels = np.array(listing.ids)[rows], listing.labels
     columns, record = find(
@@ -87,8 +94,7 @@ def analyze(
         fields={role: name for role, name in field_names(chosen).items() if role in columns},
         tag=tag_name(chosen),
     )
-    record |= {"left_out": vectors.left_out, "file_stamps": pack_file_stamps(vectors.file_stamps)}
-    results = AnalysisResults(samples, config, chosen, **record)
+    results = AnalysisResults(samples, config, chosen, left_out=vectors.left_out, **record)
     write_run(samples, results, ids.tolist(), columns, verbose)
     return results
 

@@ -51,6 +51,11 @@ def view_definition(samples: Any) -> str:
     return json_util.dumps(samples.view()._serialize(include_uuids=False))
 
 
+def saved_view_stages(dataset: fo.Dataset, name: str) -> list[dict[str, Any]]:
+    """A saved view's stages, as the App sends a view's."""
+    return dataset.load_saved_view(name)._serialize()
+
+
 def read_field(samples: Any, path: str) -> Iterator[tuple[str, Any]]:
     """Yield the ID and the stored, undecoded value of each sample that has one."""
     pipeline = [{"$project": {"value": f"${path}"}}]
@@ -59,20 +64,32 @@ def read_field(samples: Any, path: str) -> Iterator[tuple[str, Any]]:
             yield str(document["_id"]), document["value"]
 
 
-def read_vectors(samples: Any, path: str) -> Iterator[tuple[str, np.ndarray]]:
-    """`read_field`, decoded. FiftyOne stores an array as a compressed .npy file."""
+def pack_vector(vector: np.ndarray, stamp: bytes) -> bytes:
+    """A vector as FiftyOne stores one, a compressed .npy file, with `stamp` after the array.
+
+    NumPy reads no further than the array, so FiftyOne sees an ordinary vector. The stamp is
+    written with it, lasts as long, and goes if anything else writes the vector.
+    """
+    file = io.BytesIO()
+    np.save(file, vector)
+    return zlib.compress(file.getvalue() + stamp, 1)
+
+
+def read_vectors(samples: Any, path: str) -> Iterator[tuple[str, np.ndarray, bytes]]:
+    """`read_field` for vectors: each sample's ID, its vector, and its stamp or else nothing."""
     # Parsing a header costs more than the data, so it is done only when the header changes.
-    header, dtype = b"?", np.dtype(float)
+    header, like = b"?", np.empty(0)
     for sample_id, stored in read_field(samples, path):
         if not isinstance(stored, bytes):
-            yield sample_id, np.array(stored, float)
+            yield sample_id, np.array(stored, float), b""
         elif (saved := zlib.decompress(stored)).startswith(header):
-            yield sample_id, np.frombuffer(saved, dtype, offset=len(header))
+            vector = np.frombuffer(saved, like.dtype, like.size, len(header))
+            yield sample_id, vector, saved[len(header) + like.nbytes :]
         else:
-            vector = np.load(io.BytesIO(saved))
+            vector = np.load(file := io.BytesIO(saved))
             if vector.flags.c_contiguous:
-                header, dtype = saved[: len(saved) - vector.nbytes], vector.dtype
-            yield sample_id, vector.ravel()
+                header, like = saved[: file.tell() - vector.nbytes], vector
+            yield sample_id, vector.ravel(), file.read()
 
 
 def write_fields(
@@ -113,22 +130,18 @@ def write_fields(
 def clear_fields(dataset: fo.Dataset, names: Sequence[str], but_for: Iterable[str]) -> None:
     """Remove the values of these fields from all samples `but_for` some, and keep the fields."""
     if names:
-        filled = _find(dataset, {"$or": [{name: {"$exists": True}} for name in names]})
+        filled = find_ids(dataset, {"$or": [{name: {"$exists": True}} for name in names]})
         _update(dataset, filled.difference(but_for), dict.fromkeys(names, "$$REMOVE"))
-
-
-def tagged_ids(dataset: fo.Dataset, tag: str) -> set[str]:
-    """The samples that carry `tag`, in every slice of a grouped dataset."""
-    return _find(dataset, {"tags": tag})
 
 
 def untag(dataset: fo.Dataset, ids: Iterable[str], tag: str) -> None:
     """Take `tag` off these samples, leaving their other tags as they are."""
     others = {"$filter": {"input": "$tags", "cond": {"$ne": ["$$this", tag]}}}
-    _update(dataset, tagged_ids(dataset, tag).intersection(ids), {"tags": others})
+    _update(dataset, find_ids(dataset, {"tags": tag}).intersection(ids), {"tags": others})
 
 
-def _find(dataset: fo.Dataset, query: dict[str, Any]) -> set[str]:
+def find_ids(dataset: fo.Dataset, query: dict[str, Any]) -> set[str]:
+    """The samples that match a MongoDB query, in every slice of a grouped dataset."""
     return {str(sample["_id"]) for sample in dataset._sample_collection.find(query, ["_id"])}
 
 

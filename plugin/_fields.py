@@ -20,11 +20,26 @@ RESULT_FIELDS = {
 }
 
 
+def check_name(name: Any) -> None:
+    """Raise unless `name` can start the name of a field."""
+    if not isinstance(name, str) or not name.isidentifier() or name.startswith("_"):
+        raise ValueError(
+            f"{name!r} must start with a letter, and hold only letters, digits and underscores."
+        )
+
+
 def declare(dataset: fo.Dataset, name: str, kind: type, description: str, **notes: Any) -> None:
     """Add a field, marked as ours, unless it is there. `notes` come back from `mark_of`."""
     if not dataset.has_field(name):
         info = {_MARK: {"field": name, **notes}}
         dataset.add_sample_field(name, kind, description=description, info=info)
+
+
+def keep(dataset: fo.Dataset, name: str) -> None:
+    """Note on a field of ours that the user named it, so that no clean-up removes it."""
+    field = dataset.get_field(name)
+    field.info = {**field.info, _MARK: {**field.info[_MARK], "keep": True}}
+    field.save()
 
 
 def mark_of(dataset: fo.Dataset, name: str) -> dict[str, Any] | None:

@@ -51,9 +51,10 @@ def find(
         "overlap": None,
         "overlap_notes": [],
     }
+    findings = Findings(columns, record)
     if labels is not None:
-        _add_overlap(Findings(columns, record), clusterer, X, labels)
-    return Findings(columns, record)
+        _add_overlap(findings, clusterer, X, labels)
+    return findings
 
 
 def _add_overlap(

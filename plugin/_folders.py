@@ -24,9 +24,9 @@ _SOURCE = "sample_complexity_folder"
 def load_folder(folder: str | os.PathLike[str]) -> fo.Dataset:
     """A persistent dataset of the images under `folder`, labelled by their subfolders.
 
-    If all subfolders are named like splits (train, val, test), they become tags, and their own
-    subfolders the labels. Images outside any class get no label. Hidden files are passed over.
-    The dataset is named after the folder. Loading the folder again adds its new images to it.
+    Subfolders named like splits (train, val, test) become tags, and their own subfolders the
+    labels. Images outside any class get no label. Hidden files are passed over.
+    The dataset is named after the folder. Loading the folder again adds the images that it lacks.
     """
     root = Path(folder).expanduser().resolve()
     if not root.is_dir():
@@ -37,18 +37,18 @@ def load_folder(folder: str | os.PathLike[str]) -> fo.Dataset:
     for path in paths:
         if any("\ud800" <= character <= "\udfff" for character in str(path)):
             raise ValueError(f"The name {str(path)!a} is not valid UTF-8. Rename the file.")
-    # An archive often unpacks to one folder that holds the classes.
-    top = Path(os.path.commonpath([path.parent for path in paths]))
-    if top != root and all(path.parent == top for path in paths):
-        top = top.parent
+    depth, has_splits = _layout({path.parent.relative_to(root).parts for path in paths})
 
-    # "train" may be a class too, so splits are only splits among their own kind.
-    firsts = {path.relative_to(top).parts[0].lower() for path in paths if path.parent != top}
-    has_splits = firsts <= _SPLITS
+    def sample(path: Path) -> fo.Sample:
+        folders = list(path.parent.relative_to(root).parts[depth:])
+        tags = [folders.pop(0)] if folders and has_splits else []
+        is_class = folders and folders[0] != "images"  # That is where detection sets keep theirs.
+        label = {USUAL_LABEL_FIELD: fo.Classification(label=folders[0])} if is_class else {}
+        return fo.Sample(str(path), tags=tags, media_type="image", **label)
 
     dataset = _dataset_for(root)
     known = set(dataset.values("filepath"))
-    new = [_sample(path, top, has_splits) for path in paths if str(path) not in known]
+    new = [sample(path) for path in paths if str(path) not in known]
     if new:
         dataset.add_samples(new, progress=False)
     return dataset
@@ -73,23 +73,33 @@ def _images(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
             yield path
 
 
-def _sample(path: Path, top: Path, has_splits: bool) -> fo.Sample:
-    folders = list(path.relative_to(top).parts[:-1])
-    tags = [folders.pop(0)] if folders and has_splits else []
-    label = {USUAL_LABEL_FIELD: fo.Classification(label=folders[0])} if folders else {}
-    return fo.Sample(str(path), tags=tags, media_type="image", **label)
+def _layout(folders: set[tuple[str, ...]]) -> tuple[int, bool]:
+    """How many folders only wrap the rest, as an archive's does, and whether splits come next."""
+    depth = 0
+    while True:
+        names = {parts[depth] for parts in folders if len(parts) > depth}
+        parents = {parts[depth] for parts in folders if len(parts) > depth + 1}
+        splits = {
+            name for name in names if _SPLITS.intersection(re.findall("[a-z]+", name.lower()))
+        }
+        # "train" and "test tube" can be classes too, but not ones that hold classes.
+        if splits and (splits == names or (len(splits) > 1 and splits & parents)):
+            return depth, True
+        if len(names) != 1 or not parents or any(len(parts) == depth + 1 for parts in folders):
+            return depth, False
+        depth += 1
 
 
 def _dataset_for(root: Path) -> fo.Dataset:
     """The dataset made from `root` before, or a new one under a name that nobody has."""
-    for existing in fo.list_datasets(glob_patt=f"{_base_name(root)}*"):
+    for existing in fo.list_datasets(tags=_SOURCE):
         dataset = fo.load_dataset(existing)
         if folder_of(dataset) == root:
             return dataset
     taken = set(map(fou.to_slug, fo.list_datasets()))
     names = (f"{_base_name(root)}-{n}" if n > 1 else _base_name(root) for n in count(1))
     dataset = fo.Dataset(next(name for name in names if name not in taken), persistent=True)
-    dataset.info = {_SOURCE: str(root)}
+    dataset.info, dataset.tags = {_SOURCE: str(root)}, [_SOURCE]
     return dataset
 
 

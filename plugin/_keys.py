@@ -6,8 +6,8 @@ from itertools import count
 
 import fiftyone as fo
 
-from ._database import tagged_ids
-from ._fields import RESULT_FIELDS, mark_of
+from ._database import find_ids
+from ._fields import RESULT_FIELDS, check_name, mark_of
 from .runs import our_runs
 
 DEFAULT_KEY = "sc"
@@ -38,16 +38,12 @@ def choose_key(
             if name in others or (dataset.has_field(name) and mark_of(dataset, name) is None):
                 return f"the field {name!r} is in use"
         tag = tag_name(key)
-        if not (key in runs and runs[key].tag == tag) and tagged_ids(dataset, tag):
+        if not (key in runs and runs[key].tag == tag) and find_ids(dataset, {"tags": tag}):
             return f"the tag {tag!r} is in use"
         return None
 
     if key is not None:
-        if not isinstance(key, str) or not key.isidentifier() or key.startswith("_"):
-            raise ValueError(
-                f"The key {key!r} must start with a letter, and hold only letters, digits and "
-                "underscores."
-            )
+        check_name(key)
         if cause := clash(key):
             raise ValueError(f"Cannot write under the key {key!r}: {cause}. Choose another key.")
         return key

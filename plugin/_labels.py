@@ -42,8 +42,11 @@ def choose_label_field(samples: Any, label_field: str | None) -> str | None:
     if label_field != "auto":
         return label_field
     names = classification_fields(samples)
-    if len(names) > 1 and names[0] != USUAL_LABEL_FIELD:
-        raise ValueError(f"Several fields hold classes: {', '.join(names)}. Name the label field.")
+    # Beside a ground truth of another kind, a Classification is likely a model's prediction.
+    if names and names[0] != USUAL_LABEL_FIELD:
+        rivals = [*names, USUAL_LABEL_FIELD] if samples.has_field(USUAL_LABEL_FIELD) else names
+        if len(rivals) > 1:
+            raise ValueError(f"Several fields hold labels: {', '.join(rivals)}. Name one, or none.")
     return names[0] if names else None
 
 

@@ -68,9 +68,11 @@ def notes(results: AnalysisResults) -> list[str]:
 def destination(results: AnalysisResults) -> str:
     """Where the answers were written."""
     config = results.config
-    labels = "" if config.label_field is None else f" with labels from {config.label_field}"
+    source = config.model or config.embeddings_field or "an array"
+    labels = "" if config.label_field is None else f" and labels from {config.label_field}"
     return printable(
-        f"Run {results.key!r}{labels}: dominating samples are tagged {config.tag!r}. "
+        f"Run {results.key!r}, with vectors from {source}{labels}. "
+        f"Dominating samples are tagged {config.tag!r}. "
         f"Fields: {', '.join(config.fields.values())}."
     )
 

@@ -1,30 +1,19 @@
-"""A vector for each sample: from an array, from a field, or from a model, stored for reuse."""
+"""A vector for each sample: from an array or from a field."""
 
 from __future__ import annotations
 
-import re
-import zlib
 from dataclasses import dataclass, field
-from itertools import count
-from pathlib import Path
 from typing import Any
 
 import fiftyone as fo
-import fiftyone.core.utils as fou
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sc_estimators._progress import stage
 from sc_estimators._validation import as_numpy
-from sc_estimators.embedding import DEFAULT_MODEL, ImageEmbedder
 
-from ._database import dataset_of, read_field, read_vectors, write_fields
-from ._fields import declare, mark_of
+from ._database import read_vectors
 from ._labels import Listing
-from .runs import known_file_stamps
-
-# Vectors are stored as they come, so that an interrupted run resumes where it stopped.
-_STORE_EVERY = 1024
 
 
 @dataclass
@@ -36,7 +25,6 @@ class Vectors:
     field_name: str | None = None
     model: str | None = None
     left_out: dict[str, str] = field(default_factory=dict)
-    file_stamps: dict[str, int] = field(default_factory=dict)
 
     def leave_out(self, flagged: ArrayLike, reason: str) -> None:
         for row in np.flatnonzero(flagged):
@@ -69,13 +57,9 @@ def _holds_vectors(kind: Any) -> bool:
     return isinstance(kind, fo.VectorField | fo.ArrayField)
 
 
-def load_vectors(
-    samples: Any, listing: Listing, embeddings: Any, model: str | None, **settings: Any
-) -> Vectors:
-    """Vectors for the listed samples. `settings` go to the embedder."""
+def given_vectors(samples: Any, listing: Listing, embeddings: Any, verbose: bool) -> Vectors:
+    """The user's vectors for the listed samples. `embeddings` is an array or names a field."""
     ids = listing.ids
-    if embeddings is None or (isinstance(embeddings, str) and model is not None):
-        return _embed(samples, ids, embeddings, model or DEFAULT_MODEL, settings)
     if isinstance(embeddings, str):
         kind = samples.get_field(embeddings)
         if not _holds_vectors(kind):
@@ -85,11 +69,9 @@ def load_vectors(
                 f"{', '.join(vector_fields(samples)) or 'none'}. To compute vectors into a new "
                 "field, name a model too."
             )
-        vectors, found = _read(samples, ids, embeddings, settings["verbose"])
-        vectors.leave_out(~found, "no vector")
+        vectors, stamps = vectors_in_field(samples, ids, embeddings, verbose)
+        vectors.leave_out([stamp is None for stamp in stamps], "no vector")
         return vectors
-    if model is not None:
-        raise ValueError("Give either an array of embeddings or a model, not both.")
     values = np.asarray(as_numpy(embeddings))
     if values.ndim != 2 or len(values) != listing.length or values.dtype.kind not in "biuf":
         raise ValueError(
@@ -100,12 +82,15 @@ def load_vectors(
     return Vectors(ids, values if in_order else values[listing.positions])
 
 
-def _read(samples: Any, ids: list[str], name: str, verbose: bool) -> tuple[Vectors, np.ndarray]:
-    """Decode a field straight into one array; also say which samples have a vector."""
+def vectors_in_field(
+    samples: Any, ids: list[str], name: str, verbose: bool
+) -> tuple[Vectors, list[bytes | None]]:
+    """Decode a field straight into one array, with each vector's stamp; None for no vector."""
     rows = {sample_id: row for row, sample_id in enumerate(ids)}
-    values, found = np.empty((len(ids), 0), np.float32), np.zeros(len(ids), bool)
+    values = np.empty((len(ids), 0), np.float32)
+    stamps: list[bytes | None] = [None] * len(ids)
     with stage("Reading vectors", len(ids), verbose) as advance:
-        for sample_id, vector in read_vectors(samples, name):
+        for sample_id, vector, stamp in read_vectors(samples, name):
             if sample_id not in rows or not vector.size:
                 continue
             if not values.size:
@@ -117,93 +102,6 @@ def _read(samples: Any, ids: list[str], name: str, verbose: bool) -> tuple[Vecto
                 )
             if vector.dtype != values.dtype and not np.can_cast(vector.dtype, values.dtype):
                 values = values.astype(np.float64, copy=False)
-            values[rows[sample_id]], found[rows[sample_id]] = vector, True
+            values[rows[sample_id]], stamps[rows[sample_id]] = vector, stamp
             advance(1)
-    return Vectors(ids, values, name), found
-
-
-def _embed(
-    samples: Any, ids: list[str], name: str | None, model: str, settings: dict[str, Any]
-) -> Vectors:
-    """Reuse the stored vectors whose files have not changed, and compute the rest."""
-    if samples.media_type != "image":
-        raise ValueError(
-            f"Only images can be embedded, and these samples are of type {samples.media_type!r}. "
-            "Name a field of vectors as the embeddings."
-        )
-    dataset = dataset_of(samples)
-    named_by_user, name = name is not None, _field_for(dataset, name, model)
-    mark = mark_of(dataset, name)
-    if mark is None:
-        vectors, found = Vectors(ids, np.empty((len(ids), 0)), name), np.zeros(len(ids), bool)
-    else:
-        source = samples if samples.has_field(name) else dataset
-        vectors, found = _read(source, ids, name, settings["verbose"])
-    vectors.model, vectors.file_stamps = model, known_file_stamps(dataset, name) if mark else {}
-
-    filepaths = dict(read_field(samples, "filepath"))
-    stamps = {sample_id: _stamp(filepaths[sample_id]) for sample_id in ids}
-    missing = [
-        row
-        for row, sample_id in enumerate(ids)
-        if not found[row]
-        or not stamps[sample_id]
-        or vectors.file_stamps.get(sample_id, stamps[sample_id]) != stamps[sample_id]
-    ]
-    embedder = ImageEmbedder(model, size=mark["size"] if mark else None, **settings)
-    pending: list[int] = []
-
-    def store() -> None:
-        notes = {"model": model, "size": embedder.size, "keep": named_by_user}
-        declare(dataset, name, fo.VectorField, f"Image vectors from {model}", **notes)
-        packed = [fou.serialize_numpy_array(vectors.values[row]) for row in pending]
-        write_fields(dataset, [ids[row] for row in pending], {name: packed})
-        pending.clear()
-
-    for batch in embedder.batches([filepaths[ids[row]] for row in missing]):
-        for index, cause in batch.failures.items():
-            sample_id = ids[missing[index]]
-            vectors.left_out[sample_id] = f"cannot read {filepaths[sample_id]}: {cause}"
-        if batch.indices:
-            if not vectors.values.size:
-                vectors.values = np.zeros((len(ids), batch.vectors.shape[1]), np.float32)
-            rows = [missing[index] for index in batch.indices]
-            vectors.values[rows] = batch.vectors
-            pending += rows
-        if len(pending) >= _STORE_EVERY:
-            store()
-    if pending:
-        store()
-    vectors.file_stamps |= {
-        key: stamp for key, stamp in stamps.items() if key not in vectors.left_out
-    }
-    return vectors
-
-
-def _field_for(dataset: fo.Dataset, name: str | None, model: str) -> str:
-    """The user's field name if it is fit for this model's vectors, else the first of ours."""
-
-    def is_fit(candidate: str) -> bool:
-        mark = mark_of(dataset, candidate) or {}
-        return not dataset.has_field(candidate) or mark.get("model") == model
-
-    if name is None:
-        base = "embedding_" + re.sub(r"\W", "_", model, flags=re.ASCII)
-        return next(filter(is_fit, (f"{base}_{n}" if n > 1 else base for n in count(1))))
-    if not name.isidentifier() or name.startswith("_"):
-        raise ValueError(f"{name!r} cannot name a field. Use letters, digits and underscores.")
-    if not is_fit(name):
-        raise ValueError(
-            f"The field {name!r} exists, and is not one that we filled from {model!r}. Leave out "
-            "the model to use the field as it is, or name a new field."
-        )
-    return name
-
-
-def _stamp(path: str) -> int:
-    """A number that changes when the file does; 0 if the file is out of reach."""
-    try:
-        status = Path(path).stat()
-    except OSError:
-        return 0
-    return zlib.crc32(f"{status.st_size} {status.st_mtime_ns}".encode()) or 1
+    return Vectors(ids, values, name), stamps

@@ -15,7 +15,7 @@ from sc_estimators._threads import blocks
 from ._database import (
     clear_fields,
     dataset_of,
-    tagged_ids,
+    find_ids,
     view_definition,
     write_fields,
 )
@@ -42,7 +42,8 @@ def write_run(
         remove_tags(dataset, key)
     clear_fields(dataset, [name for name in config.fields.values() if mark_of(dataset, name)], ids)
 
-    users = tagged_ids(dataset, config.tag)
+    users = find_ids(dataset, {"tags": config.tag})
+    results.user_tagged_ids = sorted(users)
     dominating = (i for i, flag in zip(ids, columns["dominating"], strict=True) if flag)
     results.tagged_ids = [sample_id for sample_id in dominating if sample_id not in users]
     holder = samples if len(view_definition(samples)) < _MAX_VIEW_CHARACTERS else dataset

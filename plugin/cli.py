@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import socket
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,6 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     shared.add_argument("--device", help="auto, cpu or cuda")
     shared.add_argument("--n-jobs", type=int, metavar="N", help="threads; -1 is all cores")
     shared.add_argument("--no-app", action="store_true", help="print the summary and exit")
+    shared.add_argument("--address", help="the address that the App listens on")
     shared.add_argument("--port", type=int, help="the App's port")
 
     analyze = commands.add_parser("analyze", parents=[shared], help="analyze a folder or dataset")
@@ -79,42 +81,69 @@ def _demo(target: str | None, **options: Any) -> None:
     _analyze(target, **options)
 
 
-def _analyze(target: str, no_app: bool = False, port: int | None = None, **options: Any) -> None:
+def _analyze(
+    target: str,
+    no_app: bool = False,
+    address: str | None = None,
+    port: int | None = None,
+    **options: Any,
+) -> None:
     import fiftyone as fo
 
     from ._analysis import analyze
-    from ._folders import folder_of, load_folder
     from ._install import ensure_database
     from ._report import printable
     from ._vectors import vector_fields
 
     ensure_database()
-    folder = Path(target).expanduser()
-    is_new = False
-    if fo.dataset_exists(target):
-        dataset = fo.load_dataset(target)
-        if folder.is_dir() and folder_of(dataset) != folder.resolve():
-            raise ValueError(
-                f"{target!r} names both a folder and another dataset. Write ./{target} for the "
-                "folder, or run from another directory for the dataset."
-            )
-    elif not folder.is_dir():
-        raise ValueError(f"{target!r} is neither a folder nor a FiftyOne dataset.")
-    if folder.is_dir():
-        before = fo.list_datasets()
-        dataset = load_folder(folder)
-        is_new = dataset.name not in before
+    # In a container FiftyOne would otherwise serve the images on every interface.
+    address = address or fo.config.default_app_address
+    port = None if no_app else _app_port(address, port, fo.config.default_app_port)
+    before = fo.list_datasets()
+    dataset = _open(target)
     try:
         results = analyze(dataset, verbose=sys.stderr.isatty(), **options)
     except ValueError:
-        if is_new and not vector_fields(dataset):  # Bad input leaves nothing behind.
-            dataset.delete()
+        if dataset.name not in before and not vector_fields(dataset):
+            dataset.delete()  # Bad input leaves nothing behind.
         raise
     print(f"Dataset {printable(dataset.name)}\n\n{results}", flush=True)
     if not no_app:
-        session = fo.launch_app(dataset, port=port)
+        session = fo.launch_app(dataset, address=address, port=port)
         print(f"\nThe App is at {session.url}. Press Ctrl-C to stop.", flush=True)
         session.wait(-1)
+
+
+def _open(target: str) -> Any:
+    """The dataset that `target` names, or that holds the folder that it names."""
+    import fiftyone as fo
+
+    from ._folders import folder_of, load_folder
+
+    folder = Path(target).expanduser()
+    named = fo.load_dataset(target) if fo.dataset_exists(target) else None
+    if not folder.is_dir():
+        if named is None:
+            raise ValueError(f"{target!r} is neither a folder nor a FiftyOne dataset.")
+        return named
+    if named is not None and folder_of(named) != folder.resolve():
+        raise ValueError(
+            f"{target!r} names both a folder and another dataset. Write ./{target} for the "
+            "folder, or run from another directory for the dataset."
+        )
+    return load_folder(folder)
+
+
+def _app_port(address: str, wanted: int | None, usual: int) -> int:
+    """The port that the user wants, which must be free; or else the usual one, or any."""
+    try:
+        probe = socket.create_server((address, usual if wanted is None else wanted))
+    except (OSError, OverflowError) as error:
+        if wanted is not None:
+            raise ValueError(f"The App cannot use port {wanted}: {error}") from error
+        probe = socket.create_server((address, 0))
+    with probe:
+        return int(probe.getsockname()[1])
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

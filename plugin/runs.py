@@ -8,18 +8,15 @@ from __future__ import annotations
 from typing import Any
 
 import fiftyone as fo
-import fiftyone.core.utils as fou
-import numpy as np
 import pandas as pd
 from fiftyone.core.runs import Run, RunConfig, RunResults
 
-from ._database import root_dataset, untag
+from ._database import find_ids, root_dataset, untag
 from ._fields import mark_of
 from ._report import describe
 
 FORMAT_VERSION = 1
 METHOD = "sample-complexity"
-_STAMP = np.dtype([("id", "S24"), ("stamp", "<u4")])
 
 
 class AnalysisConfig(RunConfig):
@@ -99,7 +96,7 @@ class AnalysisResults(RunResults):
     overlap_notes: list[str]
     per_class: dict[str, list[Any]]
     tagged_ids: list[str]
-    file_stamps: str
+    user_tagged_ids: list[str]
 
     @property
     def finished(self) -> bool:
@@ -141,15 +138,15 @@ def our_runs(dataset: fo.Dataset) -> dict[str, AnalysisConfig]:
     return {info.key: info.config for info in sorted(infos, key=lambda info: info.timestamp)}
 
 
-def stored_results(dataset: fo.Dataset, key: str) -> AnalysisResults | None:
-    """A run's results as they are in the database; None if it was stopped before it had any."""
-    return dataset.load_run_results(key, cache=False, load_view=False)
-
-
 def remove_tags(dataset: fo.Dataset, key: str) -> None:
-    """Take a run's tag off the samples that the run put it on, and off no others."""
-    if (results := stored_results(dataset, key)) is not None:
-        untag(dataset, results.tagged_ids, results.config.tag)
+    """Take a run's tag off its dominating samples, and off copies that were made of them."""
+    results = dataset.load_run_results(key, cache=False, load_view=False)
+    if results is None:  # It was stopped before it tagged anything.
+        return
+    ours, field = set(results.tagged_ids), results.config.fields["dominating"]
+    if mark_of(dataset, field) is not None:
+        ours |= find_ids(dataset, {field: True})
+    untag(dataset, ours.difference(results.user_tagged_ids), results.config.tag)
 
 
 def drop_unused_fields(dataset: fo.Dataset, config: AnalysisConfig, but_for: str | None) -> None:
@@ -168,21 +165,3 @@ def drop_unused_fields(dataset: fo.Dataset, config: AnalysisConfig, but_for: str
     ]
     if unused:
         dataset.delete_sample_fields(unused)
-
-
-def pack_file_stamps(stamps: dict[str, int]) -> str:
-    return fou.serialize_numpy_array(np.array(list(stamps.items()), _STAMP), ascii=True)
-
-
-def known_file_stamps(dataset: fo.Dataset, embeddings_field: str) -> dict[str, int]:
-    """By sample ID, the state of the file from which the stored vector came, where a run knows."""
-    stamps: dict[str, int] = {}
-    for key, config in our_runs(dataset).items():
-        if config.embeddings_field == embeddings_field and (
-            results := stored_results(dataset, key)
-        ):
-            packed = fou.deserialize_numpy_array(results.file_stamps, ascii=True)
-            stamps.update(
-                zip(packed["id"].astype(str).tolist(), packed["stamp"].tolist(), strict=True)
-            )
-    return stamps

@@ -122,7 +122,7 @@ class EpsilonClusterer(
         for name in ("eps", "copy_eps"):
             check_radius(getattr(self, name), name, allow_auto=True)
         wanted = self.n_clusters
-        if wanted is not None and (not isinstance(wanted, Integral) or wanted < 1):
+        if wanted is True or not (wanted is None or (isinstance(wanted, Integral) and wanted >= 1)):
             raise ValueError(f"n_clusters must be a positive integer, got {wanted!r}.")
         get_metric(self.metric)
         check_device(self.device)

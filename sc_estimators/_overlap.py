@@ -15,7 +15,7 @@ from ._device import check_device, torch_device
 from ._progress import stage
 from ._threads import serial_blas, thread_count, torch_threads
 from ._validation import check_vectors, draw_seed, encode_labels
-from .critic import FOLDS, assign_folds, pairwise_cross_entropy, sample_losses, standardise
+from .critic import FOLDS, pairwise_cross_entropy, plan_folds, sample_losses, standardise
 from .neighbors import Distinct, Points, automatic_radii, copy_groups, distinct_rows, get_metric
 
 MAX_CLASSES = 5_000
@@ -117,7 +117,8 @@ class JSOverlapScorer(BaseEstimator):
         distinct = distinct_rows(Points(X, labelled), codes[labelled], threads)
         groups = self._groups(distinct, copy_labels, threads)
 
-        sizes = np.bincount(np.unique(groups * len(classes) + distinct.classes) % len(classes))
+        seed = draw_seed(self.random_state)
+        rows, repeats, folds, sizes = plan_folds(distinct.classes, distinct.weights, groups, seed)
         enough = sizes >= FOLDS
         self.classes_ = classes
         self.unscored_ = {
@@ -131,10 +132,10 @@ class JSOverlapScorer(BaseEstimator):
         self.sample_loss_ = np.full(len(X), np.nan)
         self.confused_with_ = np.full(len(X), None, object)
         if enough.sum() >= 2:
-            kept = enough[distinct.classes]
-            kept_codes = (enough.cumsum() - 1)[distinct.classes[kept]]
-            points, repeats = distinct.points.take(kept), distinct.weights[kept]
-            logits = self._logits(points, kept_codes, repeats, groups[kept], threads)
+            kept = enough[distinct.classes[rows]]
+            rows, repeats, folds = rows[kept], repeats[kept], folds[kept]
+            kept_codes = (enough.cumsum() - 1)[distinct.classes[rows]]
+            logits = self._logits(distinct.points.take(rows), kept_codes, repeats, folds, seed)
             pairs = np.ix_(enough, enough)
             self.cross_entropy_[pairs] = pairwise_cross_entropy(logits, kept_codes, repeats)
             losses, rivals = sample_losses(logits, kept_codes)
@@ -167,20 +168,14 @@ class JSOverlapScorer(BaseEstimator):
         return pd.factorize(copy_labels[distinct.points.rows], use_na_sentinel=False)[0]
 
     def _logits(
-        self,
-        points: Points,
-        codes: np.ndarray,
-        repeats: np.ndarray,
-        groups: np.ndarray,
-        threads: int,
+        self, points: Points, codes: np.ndarray, repeats: np.ndarray, folds: np.ndarray, seed: int
     ) -> np.ndarray:
         from .critic._training import held_out_logits  # torch takes seconds to import.
 
-        seed, kinds = draw_seed(self.random_state), _CRITICS[self.critic]
-        folds, device = assign_folds(codes, groups, seed), torch_device(self.device)
+        kinds, device = _CRITICS[self.critic], torch_device(self.device)
         with (
             stage("Measuring class overlap", len(kinds), self.verbose) as advance,
-            torch_threads(threads),
+            torch_threads(thread_count(self.n_jobs)),
             serial_blas(),
         ):
             features = standardise(points)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
 from sc_estimators import EpsilonClusterer, report_progress
+from sc_estimators.neighbors import _csr
 from tests import oracle
 from tests.strategies import draw_eps, matrices
 
@@ -150,6 +151,14 @@ def test_n_clusters_that_no_radius_gives():
         assert EpsilonClusterer(n_clusters=1).fit(column(0, 1, 5), [0, 0, 1]).n_clusters_ == 2
     assert EpsilonClusterer(n_clusters=3).fit(column(0, 1, 10, 11)).n_clusters_ == 2
     assert EpsilonClusterer(n_clusters=9).fit(column(0, 0, 1)).n_clusters_ == 2
+
+
+def test_the_search_backs_away_from_the_edge_limit_until_it_is_the_cause(monkeypatch):
+    edges = EpsilonClusterer(n_clusters=200).fit(DIGITS).degrees_.sum() // 2
+    monkeypatch.setattr(_csr, "MAX_EDGES", int(1.3 * edges))
+    assert EpsilonClusterer(n_clusters=200).fit(DIGITS).n_clusters_ == pytest.approx(198, abs=2)
+    with pytest.raises(ValueError, match="more clusters"):
+        EpsilonClusterer(n_clusters=20).fit(DIGITS)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])

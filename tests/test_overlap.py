@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import roc_auc_score
 
 from sc_estimators import JSOverlapScorer
-from sc_estimators.critic import assign_folds
+from sc_estimators.critic import plan_folds
 
 
 def gaussians(separation, sizes=(2000, 2000), columns=2):
@@ -64,6 +64,37 @@ def test_repeats_count_in_rounded_data():
     assert overlap(np.round(X * 3), y) == pytest.approx(0.513, abs=0.04)
 
 
+def test_frames_of_one_shot_do_not_vouch_for_each_other():
+    rng = np.random.default_rng(0)
+    shots = np.arange(60).repeat(100)
+    X = rng.normal(size=(60, 50))[shots] + rng.normal(0, 0.01, (6000, 50))
+    assert overlap(X, shots % 2) > 0.9
+
+
+def test_discrete_values_are_scored_by_how_often_they_occur():
+    rng = np.random.default_rng(0)
+    values = rng.integers(20, size=4000)
+    assert overlap(np.eye(20)[values], values % 2) < 0.02
+    y = (values + (rng.random(4000) < 0.1)) % 2  # A tenth flipped leaves 0.469 bits.
+    assert overlap(values[:, None] % 2, y) == pytest.approx(0.469, abs=0.03)
+
+
+def test_an_oversampled_class_does_not_vouch_for_itself():
+    X, y = gaussians(0, (2000, 100), columns=40)
+    repeats = np.where(y, 20, 1)
+    assert overlap(X.repeat(repeats, axis=0), y.repeat(repeats)) > 0.95
+
+
+def test_many_classes_far_apart_are_separable_and_not_copies_to_hold_out():
+    s = JSOverlapScorer().fit(*make_blobs(600, 16, centers=30, cluster_std=0.05, random_state=0))
+    assert s.class_overlap_.max() < 0.01
+
+
+def test_a_monotone_map_of_a_column_changes_nothing():
+    X, y = gaussians(2)
+    assert overlap(np.exp(5 * X), y) == pytest.approx(0.513, abs=0.03)
+
+
 def test_uneven_classes_overlap_as_even_ones_do():
     # The mean loss of 100 rows has a standard error of about 0.04 here.
     assert overlap(*gaussians(2, (5000, 100))) == pytest.approx(0.513, abs=0.08)
@@ -117,7 +148,7 @@ def test_the_callers_torch_state_neither_matters_nor_changes():
 def test_folds_are_stratified_and_keep_groups_whole():
     groups = np.arange(500).repeat(np.random.default_rng(0).integers(1, 4, 500))
     codes = (groups >= 5).astype(int) + (groups >= 200)
-    folds = assign_folds(codes, groups, seed=0)
+    folds = plan_folds(codes, np.ones_like(codes), groups, seed=0).folds
     assert len(set(zip(groups, folds, strict=True))) == 500
     for code in range(3):
         counts = np.bincount(folds[codes == code], minlength=5)

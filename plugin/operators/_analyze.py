@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import fiftyone.operators as foo
@@ -13,12 +13,12 @@ from sc_estimators.embedding import DEFAULT_MODEL, PIXELS
 
 from .._analysis import analyze
 from .._database import dataset_of
-from .._fields import mark_of
+from .._fields import check_name, mark_of
 from .._labels import classification_fields
 from .._report import class_table, destination, findings, notes
 from .._vectors import vector_fields
 from ..runs import AnalysisResults
-from ._running import run_visibly, verbatim
+from ._running import run_visibly, target_of, verbatim
 
 # No field can have these names.
 _NO_LABELS, _FROM_MODEL = "$none", "$model"
@@ -47,7 +47,7 @@ class Analyze(foo.Operator):
     def resolve_input(self, ctx: Any) -> types.Property:
         inputs = types.Object()
         form = types.Property(inputs, view=types.View(label=self.config.label))
-        samples = ctx.target_view()
+        samples = target_of(ctx)
         try:
             dataset = dataset_of(samples)
         except ValueError as error:
@@ -77,7 +77,7 @@ class Analyze(foo.Operator):
                 "model",
                 default=DEFAULT_MODEL,
                 label="Model",
-                description="Or any timm name, or torchvision/NAME. Vectors are stored for reuse",
+                description="Embeds the images, once. Any timm name or torchvision/NAME works too",
                 view=models,
             )
 
@@ -86,12 +86,11 @@ class Analyze(foo.Operator):
             label="Radius ε",
             description="Samples closer than this may stand for each other. Empty: automatic",
         )
-        try:
-            if ctx.params.get("eps") is not None:
-                check_radius(ctx.params["eps"], "ε")
-        except ValueError as error:
-            eps.invalid, eps.error_message = True, str(error)
-        inputs.str("key", label="Run key", description="Starts each field's name. Empty: automatic")
+        key = inputs.str(
+            "key", label="Run key", description="Starts each field's name. Empty: automatic"
+        )
+        _flag(eps, ctx.params.get("eps"), lambda value: check_radius(value, "ε"))
+        _flag(key, ctx.params.get("key"), check_name)
         return form
 
     def execute(self, ctx: Any) -> Iterator[Any]:
@@ -105,10 +104,21 @@ class Analyze(foo.Operator):
             options.pop("embeddings", None)
         else:
             options.pop("model", None)  # The form keeps the value of an input that it has hidden.
-        results = yield from run_visibly(ctx, lambda: analyze(ctx.target_view(), **options))
-        if not ctx.delegated:
+        results = yield from run_visibly(ctx, lambda: analyze(target_of(ctx), **options))
+        if ctx.delegated:
+            ctx.set_progress(1.0, f"Run {results.key!r}: {findings(results)[0]}")
+        else:
             yield ctx.ops.show_output(*_output(results))
             yield ctx.ops.reload_dataset()
+
+
+def _flag(entry: types.Property, value: Any, check: Callable[[Any], None]) -> None:
+    """Show beside a form's entry the error that its value would raise."""
+    try:
+        if value not in (None, ""):
+            check(value)
+    except ValueError as error:
+        entry.invalid, entry.error_message = True, str(error)
 
 
 def _choice(

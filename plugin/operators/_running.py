@@ -1,4 +1,4 @@
-"""Run an SDK call from a generator operator, with its progress and its errors on screen."""
+"""What operators share: their target, and an SDK call with its progress and errors on screen."""
 
 from __future__ import annotations
 
@@ -13,8 +13,19 @@ from fiftyone.operators import types
 
 from sc_estimators import report_progress
 
+from .._database import saved_view_stages
+
 Result = TypeVar("Result")
 _SECONDS_BETWEEN_UPDATES = 0.3
+
+
+def target_of(ctx: Any) -> Any:
+    """The dataset, view or selection to work on, as the App shows it."""
+    request = ctx.request_params
+    # FiftyOne ignores the sidebar's filters when the view has a name.
+    if request.get("view_name") and (request.get("filters") or request.get("extended")):
+        request["view"] = saved_view_stages(ctx.dataset, request.pop("view_name"))
+    return ctx.target_view()
 
 
 def verbatim(text: str) -> str:

@@ -25,8 +25,11 @@ class Partition(NamedTuple):
     independent: np.ndarray
 
 
-def partition_cliques(graph: sp.csr_matrix, seed: int) -> Partition:
-    """Reduce the graph exactly, and search what is left."""
+def partition_cliques(graph: sp.csr_matrix, seed: int, certify: bool = True) -> Partition:
+    """Reduce the graph exactly, and search what is left.
+
+    Without `certify` the cliques are as many, in half the time, but the independent set is small.
+    """
     budget = _REDUCTION_STEPS + _REDUCTION_PASSES * graph.nnz
     hosts, degrees = remove_dominators(graph.indptr, graph.indices, _by_degree(graph), budget)
     remains = hosts == np.arange(len(hosts))
@@ -34,7 +37,7 @@ def partition_cliques(graph: sp.csr_matrix, seed: int) -> Partition:
     labels = np.cumsum(independent) - 1
     core = np.flatnonzero(remains & (degrees > 0))
     if len(core):
-        found = _search(graph[core][:, core], seed)
+        found = _search(graph[core][:, core], seed, certify)
         labels[core] = found.labels + np.count_nonzero(independent)
         independent[core] = found.independent
     return Partition(labels[hosts], independent)
@@ -44,14 +47,15 @@ def _by_degree(graph: sp.csr_matrix) -> np.ndarray:
     return np.argsort(np.diff(graph.indptr), kind="stable")
 
 
-def _search(graph: sp.csr_matrix, seed: int) -> Partition:
+def _search(graph: sp.csr_matrix, seed: int, certify: bool) -> Partition:
     arrays, order = (graph.indptr, graph.indices), _by_degree(graph)
     labels, independent = np.empty(len(order), np.int32), np.zeros(len(order), bool)
-    state = np.array([seed], np.uint64)
+    walk_state, state = np.full((2, 1), seed, np.uint64)
     rounds = min(max(_STEPS_PER_TURN // graph.nnz, _MIN_ROUNDS), _MAX_ROUNDS)
+    steps = rounds * graph.nnz
     n_cliques = first_fit(*arrays, order, labels)
     for _ in range(_TURNS):
-        if grow_independent(graph, order, independent, rounds * graph.nnz, state) == n_cliques:
+        if certify and grow_independent(graph, order, independent, steps, walk_state) == n_cliques:
             break
         n_cliques = iterate_greedy(*arrays, labels, n_cliques, rounds, state)
     return Partition(labels, independent)

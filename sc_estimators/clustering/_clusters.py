@@ -9,9 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._progress import stage
-from .._threads import blocks, serial_blas, thread_map
+from .._threads import serial_blas, thread_map
 from ..cliques import clique_number, partition_cliques
-from ..neighbors import Distinct, Metric
+from ..neighbors import Distinct, Metric, Points
 
 Result = TypeVar("Result")
 # Members whose scores differ by less than this share tie for the centre, as a pair's always do.
@@ -67,39 +67,34 @@ def find_clusters(
 ) -> Clusters:
     """Clusters are numbered class by class, the largest first, and then by content."""
 
-    def cluster(span: slice, graph: sp.csr_matrix) -> tuple[np.ndarray, ...]:
+    def cluster(span: slice, graph: sp.csr_matrix) -> Clusters:
         weights = distinct.weights[span]
         labels, independent = partition_cliques(graph, seed)
         sizes = np.bincount(labels, weights).astype(np.intp)
         by_size = np.argsort(-sizes, kind="stable")
+        labels = np.argsort(by_size)[labels]
         degrees = np.diff(graph.indptr) + weights - 1
         repeated = np.flatnonzero(weights > 1)
         if len(repeated):
             degrees += (weights[repeated] - 1) @ graph[repeated]
-        largest, exact = clique_number(graph, weights, int(sizes.max()))
-        return np.argsort(by_size)[labels], independent, degrees, sizes[by_size], [largest], [exact]  # type: ignore[return-value]
+        centres = span.start + _centres(metric, distinct.points.take(span), weights, labels)
+        largest, exact = map(np.atleast_1d, clique_number(graph, weights, int(sizes.max())))
+        return Clusters(labels, independent, degrees, sizes[by_size], centres, largest, exact)
 
     with stage("Clustering", distinct.points.size, verbose) as advance:
         parts = map_class_graphs(cluster, metric, distinct, eps, threads, advance)
-    labels, independent, degrees, sizes, *cliques = map(np.concatenate, zip(*parts, strict=True))
-    counts = np.array([len(part[3]) for part in parts])
-    labels += np.repeat(counts.cumsum() - counts, [len(part[0]) for part in parts])
-    centres = _centres(metric, distinct, labels, threads)
-    return Clusters(labels, independent, degrees, sizes, centres, *cliques)
+    first = 0
+    for part in parts:
+        part.labels[:] += first
+        first += len(part.sizes)
+    return Clusters(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _centres(metric: Metric, distinct: Distinct, labels: np.ndarray, threads: int) -> np.ndarray:
+def _centres(metric: Metric, points: Points, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each cluster's most central row; of several, the first in content order."""
     order = np.argsort(labels, kind="stable")
     starts = np.append(0, np.bincount(labels).cumsum())
-
-    def score(clusters: slice) -> np.ndarray:
-        bounds = starts[clusters.start : clusters.stop + 1]
-        members = order[bounds[0] : bounds[-1]]
-        points, weights = distinct.points.take(members), distinct.weights[members]
-        return metric.eccentricity(points, weights, bounds - bounds[0])
-
-    scores = np.concatenate(list(thread_map(score, blocks(len(starts) - 1, 2048), threads)))
+    scores = metric.eccentricity(points.take(order), weights[order], starts)
     least = np.minimum.reduceat(scores, starts[:-1])
     central = np.flatnonzero(scores <= least[labels[order]] * (1 + _TIE))
     return order[central[np.searchsorted(central, starts[:-1])]]

@@ -4,18 +4,28 @@ from __future__ import annotations
 
 import math
 import warnings
+from typing import NamedTuple
 
 import scipy.sparse as sp
 
 from .._progress import stage
 from ..cliques import partition_cliques
-from ..neighbors import Distinct, Metric
+from ..neighbors import Distinct, Metric, TooManyEdgesError
 from ._clusters import map_class_graphs
 
 _TOLERANCE = 0.005
-_FIRST_STRIDE = 0.1
-_RESOLUTION = 1e-6
+_FIRST_STRIDE, _MAX_EDGE_GROWTH = 0.1, 6.0
+# The count is rough at a fine scale, so a near miss ends the search sooner.
+_RESOLUTION, _NEAR_MISS_RESOLUTION, _NEAR_MISS = 1e-6, 1e-3, 0.98
 _LOG_RANGE = 700.0
+
+
+class _Probe(NamedTuple):
+    """All as logarithms: ε, the count over the count aimed at, and the edges."""
+
+    position: float
+    miss: float
+    edges: float
 
 
 def eps_for_count(
@@ -27,7 +37,7 @@ def eps_for_count(
     threads: int,
     verbose: bool,
 ) -> float:
-    """An ε with `wanted` clusters, or up to 0.5% fewer; where the count jumps past, the next below.
+    """An ε with `wanted` clusters, or slightly fewer; where the count jumps past, the next below.
 
     The search runs on log count against log ε: outward from `start` until the target is
     bracketed, and then by false position (the Illinois variant).
@@ -39,42 +49,59 @@ def eps_for_count(
             stacklevel=3,
         )
     wanted = min(max(wanted, classes), distinct.points.size)
-    fewest = wanted - int(_TOLERANCE * wanted)
+    fewest = wanted if wanted == distinct.points.size else wanted - int(_TOLERANCE * wanted)
     aim = math.log((wanted + fewest + 0.5) / 2)
 
-    def count_cliques(span: slice, graph: sp.csr_matrix) -> int:
-        return int(partition_cliques(graph, seed).labels.max()) + 1
+    def measure(span: slice, graph: sp.csr_matrix) -> tuple[int, int]:
+        return partition_cliques(graph, seed, certify=False).labels.max() + 1, graph.nnz
 
-    ends: dict[bool, tuple[float, float]] = {}  # By "too many": log ε, and log count less `aim`.
-    best_count, best_eps = 0, start
-    position, stride, last_side = math.log(start), _FIRST_STRIDE, None
+    ends: dict[bool, _Probe] = {}  # The nearest probes with too many clusters, and with too few.
+    best_count, best_eps, last_side = 0, start, None
+    position, share = math.log(start), 0.25
     with stage("Searching for ε", 1, verbose) as advance:
-        share = 0.25
         while True:
             eps = math.exp(position)
-            count = sum(map_class_graphs(count_cliques, metric, distinct, eps, threads))
+            try:
+                parts = map_class_graphs(measure, metric, distinct, eps, threads)
+                count, edges = map(sum, zip(*parts, strict=True))
+                if best_count < count <= wanted:
+                    best_count, best_eps = count, eps
+            except TooManyEdgesError:
+                if True in ends and position - ends[True].position < _FIRST_STRIDE / 4:
+                    raise
+                count, edges = max(wanted // 2, 1), 0  # A guess, which sends the search back.
             advance(share)
             share *= 0.75
-            if best_count < count <= wanted:
-                best_count, best_eps = count, eps
             if best_count >= fewest:
-                return eps
-            side, miss = count > wanted, math.log(count) - aim
-            previous, ends[side] = ends.get(side), (position, miss)
+                return best_eps
+            side = bool(count > wanted)
+            previous = ends.get(side)
+            ends[side] = _Probe(position, math.log(count) - aim, math.log(edges + 1))
             if len(ends) == 1:
                 if abs(position) >= _LOG_RANGE:
                     return eps
-                # Edges grow as a high power of ε, so go little past where the trend points.
-                if previous is not None:
-                    gain = 1 - miss / previous[1]
-                    stride *= min(1.2 * (1 - gain) / gain, 2) if gain > 0 else 2
-                position += stride if side else -stride
+                position += _stride(previous, ends[side]) * (1 if side else -1)
                 position = min(max(position, -_LOG_RANGE), _LOG_RANGE)
             else:
                 if side == last_side:
-                    ends[not side] = (ends[not side][0], ends[not side][1] / 2)
-                (low, above), (high, below) = ends[True], ends[False]
-                if high - low < _RESOLUTION:
-                    return best_eps
-                position = low + (high - low) * min(max(above / (above - below), 0.05), 0.95)
+                    ends[not side] = ends[not side]._replace(miss=ends[not side].miss / 2)
+                low, high = ends[True], ends[False]
+                width = high.position - low.position
+                is_near = best_count >= _NEAR_MISS * wanted
+                if width < (_NEAR_MISS_RESOLUTION if is_near else _RESOLUTION):
+                    return best_eps if best_count else math.exp(high.position)
+                part = min(max(low.miss / (low.miss - high.miss), 0.05), 0.95)
+                position = low.position + part * width
             last_side = side
+
+
+def _stride(previous: _Probe | None, last: _Probe) -> float:
+    """How far to go on. Edges grow as a high power of ε, so little past where the trend points."""
+    if previous is None:
+        return _FIRST_STRIDE
+    factor, gain = 2.0, 1 - last.miss / previous.miss
+    if gain > 0:
+        factor = min(factor, 1.2 * (1 - gain) / gain)
+    if last.edges > previous.edges > 0:
+        factor = min(factor, math.log(_MAX_EDGE_GROWTH) / (last.edges - previous.edges))
+    return factor * abs(last.position - previous.position)

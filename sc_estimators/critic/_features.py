@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import ndtri
 
 from .._threads import blocks
 from ..neighbors import Points
 
 _SAMPLE_VALUES = 2**22
 _MAX_DEVIATIONS = 8.0
+_SKEWED = 3.0  # The standard deviation over the interquartile range; 0.74 for a Gaussian.
 
 
 def standardise(points: Points) -> np.ndarray:
@@ -25,9 +27,17 @@ def standardise(points: Points) -> np.ndarray:
     centre = low + span * relative.mean(axis=0)
     spread = span * np.where(low < high, relative.std(axis=0), 1.0)
 
+    # Scaling leaves most values of a heavily skewed column alike, so such a column is ranked.
+    quartiles = sample[-1 - len(sample) // 4] - sample[len(sample) // 4]
+    skewed = np.flatnonzero((quartiles > 0) & (spread / _SKEWED > quartiles))
+
     features = np.empty((points.size, width), np.float32)
     for block in blocks(points.size, max(2**16 // width, 1)):
         with np.errstate(over="ignore"):
             scores = (points.values[points.rows[block]] - centre) / spread
         features[block] = scores.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS) / np.sqrt(width)
+    for column in skewed:
+        values, known = points.values[points.rows, column], sample[:, column]
+        ranks = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
+        features[:, column] = ndtri((ranks + 1) / (2 * len(sample) + 2)) / np.sqrt(width)
     return features

@@ -23,7 +23,10 @@ _BATCH_SIZE = 32
 
 
 class Batch(NamedTuple):
-    """Vectors for some of the paths, and the cause for each one that could not be read."""
+    """Vectors for some of the paths, and the cause for each one that could not be read.
+
+    If none could, `vectors` has shape (0, 0).
+    """
 
     indices: list[int]
     vectors: np.ndarray
@@ -58,6 +61,8 @@ class ImageEmbedder:
         verbose: bool = False,
     ) -> None:
         check_device(device)
+        if size is not None and size < 1:
+            raise ValueError(f"size must be a positive number of pixels, got {size!r}.")
         self.model = model
         self.size = size
         self._device = device
@@ -74,7 +79,7 @@ class ImageEmbedder:
         """Embed `paths` in order. A file that cannot be read is reported, and the rest go on."""
         if not len(paths):
             return
-        size = self.size = self.size or self._choose_size(paths)
+        size = self.size = self.size or self.size_for(paths)
 
         def load(block: slice) -> tuple[dict[int, np.ndarray], dict[int, str]]:
             images, failures = {}, {}
@@ -91,7 +96,8 @@ class ImageEmbedder:
                 yield Batch(list(images), self._vectors(list(images.values())), failures)
                 advance(len(images) + len(failures))
 
-    def _choose_size(self, paths: Sequence[str]) -> int:
+    def size_for(self, paths: Sequence[str]) -> int:
+        """The input size that suits the model and these images."""
         side = typical_side(paths) or _MAX_PIXEL_SIDE
         if self.model == PIXELS:
             return min(side, _MAX_PIXEL_SIDE)

@@ -24,7 +24,7 @@ def load_image(path: str, size: int) -> np.ndarray:
     if image.mode[0] in "IF":  # Pillow's own conversion clips deep images at 255.
         levels = np.nan_to_num(np.asarray(image, np.float64), posinf=0).clip(0)
         # 32-bit files do not say what white is: take the first usual level that holds them.
-        whites = {"F": (1, 255, 65535), "I": (255, 65535)}.get(image.mode, (65535,))
+        whites = {"F": (1, 255), "I": (255, 65535)}.get(image.mode, (65535,))
         white = next((w for w in whites if levels.max() < 1.5 * w), levels.max())
         image = Image.fromarray(np.rint(np.minimum(levels / white, 1) * 255).astype(np.uint8))
     if image.has_transparency_data:

@@ -46,7 +46,7 @@ class Network:
         self._std = 255 * torch.tensor(std, device=device).view(-1, 1, 1)
 
     def _from_timm(self, name: str) -> tuple[torch.nn.Module, Sequence[float], Sequence[float]]:
-        options = {"dynamic_img_size": True} if "dinov2" in name else {}
+        options = {"dynamic_img_size": True, "dynamic_img_pad": True} if "dinov2" in name else {}
         module = timm.create_model(name, pretrained=True, num_classes=0, **options)  # type: ignore[arg-type]
         config = timm.data.resolve_model_data_config(module)
         if not options:

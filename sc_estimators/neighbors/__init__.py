@@ -13,20 +13,22 @@ For Euclidean and cosine distances few pairs ever reach that definition:
 6. `_csr` assembles the edges.
 
 `_metrics` puts that path and scikit-learn's other metrics behind one interface, on which
-`_distinct` (an order that depends on content alone) and `_radii` (automatic radii) build.
+`_distinct` (an order that depends on content alone), `_copies` and `_radii` build.
 """
 
+from ._copies import copy_groups
+from ._csr import TooManyEdgesError
 from ._distinct import Distinct, distinct_rows
 from ._frame import Points
-from ._graph import epsilon_graph
-from ._metrics import Metric, get_metric
-from ._radii import Radii, automatic_radii, copy_groups
+from ._graph import epsilon_graph, get_metric
+from ._metrics import Metric
+from ._radii import automatic_radii
 
 __all__ = [
     "Distinct",
     "Metric",
     "Points",
-    "Radii",
+    "TooManyEdgesError",
     "automatic_radii",
     "copy_groups",
     "distinct_rows",

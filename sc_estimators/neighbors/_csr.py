@@ -13,6 +13,10 @@ from .._jit import kernel
 MAX_EDGES = 250_000_000  # About 4.5 GB at the peak of assembly.
 
 
+class TooManyEdgesError(ValueError):
+    """The graph would pass `MAX_EDGES`."""
+
+
 class Edges(NamedTuple):
     """Pairs (row, column) as int32, and the share of the search that produced them.
 
@@ -36,7 +40,7 @@ def assemble(
         found.append(pairs)
         total += len(pairs)
         if total > MAX_EDGES:
-            raise ValueError(
+            raise TooManyEdgesError(
                 f"This radius joins more than {MAX_EDGES:,} pairs of rows, which is the limit. "
                 "Use a smaller eps, more clusters or fewer rows."
             )

@@ -24,6 +24,8 @@ class Distinct(NamedTuple):
     """How often each occurs."""
     classes: np.ndarray
     """Each one's class code, rising."""
+    hashes: np.ndarray
+    """Each one's hash, rising within its class."""
     inverse: np.ndarray
     """For each input row, its position here."""
 
@@ -46,7 +48,8 @@ def distinct_rows(points: Points, classes: np.ndarray, threads: int) -> Distinct
     positions = np.cumsum(is_new) - 1
     inverse = np.empty_like(positions)
     inverse[order] = positions
-    return Distinct(points.take(order[is_new]), np.bincount(positions), classes[is_new], inverse)
+    firsts = points.take(order[is_new])
+    return Distinct(firsts, np.bincount(positions), classes[is_new], hashes[is_new], inverse)
 
 
 @kernel

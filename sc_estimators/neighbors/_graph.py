@@ -1,17 +1,37 @@
-"""The public ε-graph."""
+"""The public ε-graph, and the choice of metric."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import scipy.sparse as sp
+from sklearn.metrics import pairwise_distances
 
 from .._device import check_device
 from .._threads import thread_count
 from .._validation import check_radius
 from ._frame import Points
-from ._metrics import get_metric
+from ._metrics import Metric
+from ._other_metrics import PrecomputedMetric, ScikitLearnMetric
+from ._vector_metric import VectorMetric
+
+
+def get_metric(metric: str | Callable[..., float]) -> Metric:
+    """The `Metric` for a name or a callable."""
+    if metric in ("euclidean", "l2", "minkowski", "cosine"):
+        return VectorMetric(cosine=metric == "cosine")
+    if metric == "precomputed":
+        return PrecomputedMetric()
+    if metric in ("seuclidean", "mahalanobis"):
+        raise ValueError(
+            f"The metric {metric!r} depends on the whole data set. Standardise or whiten X, "
+            "and use metric='euclidean'."
+        )
+    if not callable(metric):
+        pairwise_distances(np.eye(2, dtype=bool), metric=metric)  # Raises for an unknown name.
+    return ScikitLearnMetric(metric)
 
 
 def epsilon_graph(

@@ -123,6 +123,12 @@ def test_other_metrics_and_precomputed():
     assert_exact(graph, distances[:30, :30], 9)
 
 
+def test_a_roughly_symmetric_matrix_needs_both_entries_below_eps():
+    distances = np.array([[0, 0.1, 1e9], [4.9, 0, 1e9], [1e9, 1e9, 0]])
+    for matrix in (distances, distances.T):
+        assert epsilon_graph(matrix, 1.0, metric="precomputed").nnz == 0
+
+
 CONTAINERS = {
     "uint8": lambda X: X.astype(np.uint8),
     "int64": lambda X: X.astype(np.int64),

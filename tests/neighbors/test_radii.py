@@ -53,6 +53,36 @@ def test_uneven_numbers_of_copies_are_joined():
     assert adjusted_rand_score(source, c.labels_) == 1
 
 
+@pytest.mark.parametrize(
+    ("sets", "size"), [(400, 2), (20, 30), (50, 60), (20, 500), (10, 10), (5, 5)]
+)
+def test_sets_of_any_size_are_joined(sets, size):
+    source = np.arange(sets).repeat(size)
+    noise = np.random.default_rng(0).normal(0, 0.02, (len(source), 64))
+    c = EpsilonClusterer().fit(DIGITS[source] + noise)
+    assert adjusted_rand_score(source, c.labels_) == 1 and c.n_near_copies_ == sets * (size - 1)
+
+
+@pytest.mark.parametrize("extra", [100, 500, 800, 3000])
+@pytest.mark.parametrize("sources", [1, 10, 800])
+def test_any_share_of_copies_is_counted(extra, sources):
+    """Where large sets make up most of the data, they must be ten times tighter than the rest."""
+    noise = np.random.default_rng(0).normal(0, 0.2 if extra < len(DIGITS) else 0.05, (extra, 64))
+    c = EpsilonClusterer().fit(np.vstack([DIGITS, DIGITS[np.arange(extra) % sources] + noise]))
+    assert c.n_near_copies_ == pytest.approx(extra, abs=10)
+
+
+def test_copies_are_found_among_many_small_clusters():
+    X = make_blobs(1000, 32, centers=50, random_state=0)[0]
+    assert EpsilonClusterer().fit(np.vstack([X, X[:30] + 0.1])).n_near_copies_ == 30
+
+
+def test_classes_that_share_a_space_make_no_copies():
+    rng = np.random.default_rng(0)
+    c = EpsilonClusterer().fit(rng.normal(size=(10_000, 2)), rng.integers(100, size=10_000))
+    assert c.n_near_copies_ < 100
+
+
 def test_a_few_copies_are_counted_apart_from_the_clusters():
     X = np.vstack([DIGITS, DIGITS[:50] + 0.05, DIGITS[50:60]])
     c = EpsilonClusterer().fit(X)
@@ -70,7 +100,9 @@ def test_copy_free_data_has_almost_no_near_copies(columns, draw):
 def test_tight_classes_and_a_few_blobs_are_not_copies():
     X, y = make_blobs(2000, 32, centers=200, random_state=0)
     assert EpsilonClusterer().fit(X, y).n_near_copies_ == 0
-    assert EpsilonClusterer().fit(make_blobs(900, 32, random_state=0)[0]).n_near_copies_ == 0
+    for centers in (3, 45):
+        X = make_blobs(900, 32, centers=centers, random_state=0)[0]
+        assert EpsilonClusterer().fit(X).n_near_copies_ == 0
 
 
 def test_classes_of_one_row_take_their_radius_from_all_rows():

@@ -118,7 +118,12 @@ def test_automatic_labels_need_one_obvious_field(dataset):
     dataset.clone_sample_field("ground_truth", "predictions")
     assert fosc.analyze(dataset, embeddings="vectors").config.label_field == "ground_truth"
     dataset.rename_sample_field("ground_truth", "animal")
-    with pytest.raises(ValueError, match="Several fields hold classes"):
+    with pytest.raises(ValueError, match="Several fields hold labels"):
+        fosc.analyze(dataset, embeddings="vectors")
+    dataset.delete_sample_field("animal")
+    assert fosc.analyze(dataset, embeddings="vectors").config.label_field == "predictions"
+    dataset.add_sample_field("ground_truth", fo.EmbeddedDocumentField, fo.Detections)
+    with pytest.raises(ValueError, match="predictions, ground_truth"):
         fosc.analyze(dataset, embeddings="vectors")
 
 

@@ -1,3 +1,4 @@
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -40,6 +41,13 @@ def test_bad_input_is_one_line_and_leaves_no_dataset(tmp_path, capsys, monkeypat
     assert main(["analyze", "digits"]) == 1
     first, second, third = capsys.readouterr().err.splitlines()
     assert "neither a folder nor" in first and "eps must be" in second and "./digits" in third
+
+
+def test_a_busy_port_is_refused_before_any_work(tmp_path, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = str(busy.getsockname()[1])
+        assert main(["analyze", str(digits_folder(tmp_path)), "--port", port]) == 1
+    assert f"cannot use port {port}" in capsys.readouterr().err and fo.list_datasets() == []
 
 
 def test_install_writes_the_repositorys_manifest(capsys):

@@ -21,6 +21,10 @@ def folder_with(root, *names):
         (["cat/a.png"], ["cat"], []),
         (["unpacked/cat/a.png", "unpacked/dog/b.png"], ["cat", "dog"], []),
         (["test/cat/a.png", "train/dog/b.png"], ["cat", "dog"], ["test", "train"]),
+        (["a.png", "data/cat/b.png", "data/dog/c.png"], [None, "cat", "dog"], []),
+        (["seg_test/cat/a.png", "seg_train/dog/b.png"], ["cat", "dog"], ["seg_test", "seg_train"]),
+        (["new/a.png", "test/b.png", "train/c/d.png"], [None, None, "c"], ["new", "test", "train"]),
+        (["train/cat/a.png", "train/images/b.png"], ["cat", None], ["train"]),
         (["bus/a.png", "train/b.png"], ["bus", "train"], []),
         (["$x/a.png", "$x/._a.png", ".git/b.png", "__MACOSX/c.png", "猫/d.png"], ["$x", "猫"], []),
     ],
@@ -49,6 +53,7 @@ def test_loading_again_adds_new_images_and_no_other_dataset_is_taken(tmp_path):
     theirs = fo.Dataset("My Pets")
     dataset = fosc.load_folder(folder_with(tmp_path / "my_pets", "a.png"))
     assert dataset.name == "my-pets-2" and dataset.persistent and len(theirs) == 0
+    dataset.name = "renamed"
     assert fosc.load_folder(folder_with(tmp_path / "my_pets", "b.png")) is dataset
     assert len(dataset) == 2
     assert fosc.load_folder(folder_with(tmp_path / "猫", "a.png")).name == "images"

@@ -16,6 +16,15 @@ def test_the_operator_analyzes_the_current_view(dataset):
     assert dataset.get_run_info("sc").config.label_field is None
 
 
+def test_the_sidebars_filters_apply_within_a_saved_view(dataset):
+    dataset.save_view("odd", dataset.match_tags("odd"))
+    filters = {"ground_truth.label": {"values": ["one"], "exclude": False, "isMatching": True}}
+    context = {"dataset": dataset, "view_name": "odd", "filters": filters}
+    foo.execute_operator(URI, {**context, "params": {"embeddings": "vectors"}})
+    shown = dataset.match_tags("odd").match({"ground_truth.label": "one"})
+    assert dataset.exists("sc_cluster").values("id") == shown.values("id")
+
+
 @pytest.mark.parametrize(
     ("params", "message"), [({"eps": -1}, "positive"), ({"embeddings": "nope"}, "no field 'nope'")]
 )

@@ -97,6 +97,15 @@ def test_a_tag_that_the_user_adds_later_survives_a_rerun_and_a_clean_up(dataset)
     assert dataset.match_tags("dominating").values("id") == mine
 
 
+def test_our_tag_on_copies_of_samples_is_still_ours(dataset):
+    analyze(dataset)
+    dataset.add_samples([sample.copy() for sample in dataset.match_tags("dominating").limit(9)])
+    assert analyze(dataset).n_clusters == dataset.count_sample_tags()["dominating"]
+    dataset.delete_sample_field("sc_dominating")
+    dataset.delete_run("sc")
+    assert "dominating" not in dataset.distinct("tags")
+
+
 def test_fields_that_the_user_has_made_their_own_survive(dataset):
     analyze(dataset)
     dataset.rename_sample_field("sc_cluster", "kept")

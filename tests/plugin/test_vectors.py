@@ -4,6 +4,7 @@ from pathlib import Path
 import fiftyone.brain as fob
 import numpy as np
 import pytest
+from PIL import Image
 
 import fiftyone_sample_complexity as fosc
 from sc_estimators.embedding import _embedder
@@ -48,6 +49,42 @@ def test_only_new_and_changed_files_are_embedded_again(images, loaded):
     assert sorted(loaded) == [paths[30], paths[40], *paths[50:]]
     assert results.near_copy_groups == [images.values("id")[0:31:30]]
     assert list(results.left_out) == [images.values("id")[40]]
+
+
+def test_a_vector_knows_its_file_without_any_run(images, loaded):
+    paths = images.values("filepath")
+    analyze(images, embeddings="mine")
+    images.delete_runs()
+    shutil.copy(paths[0], paths[1])
+    edited = images.skip(5).first()
+    edited["mine"] = np.zeros_like(edited["mine"])
+    edited.save()
+    copy = images.last().copy()
+    copy.filepath = shutil.copy(paths[2], paths[2] + ".png")
+    images.add_sample(copy)
+    loaded.clear()
+    assert analyze(images, embeddings="mine").n_near_copies == 2
+    assert sorted(loaded) == sorted([paths[1], copy.filepath])
+    assert not images[edited.id]["mine"].any()
+
+
+def test_stored_vectors_serve_while_the_storage_is_out_of_reach(images, tmp_path):
+    first = analyze(images)
+    shutil.rmtree(tmp_path)
+    assert analyze(images).serialize() == first.serialize()
+
+
+def test_the_input_size_suits_the_dataset_and_not_the_first_view(images):
+    Image.new("RGB", (2, 2)).save(images.first().filepath)
+    analyze(images.limit(1))
+    assert len(images.first()["embedding_pixels"]) == 8 * 8 * 3
+
+
+def test_naming_our_field_keeps_it(images):
+    analyze(images)
+    analyze(images, embeddings="embedding_pixels")
+    images.delete_runs()
+    assert images.count("embedding_pixels") == 60
 
 
 def test_vectors_go_with_the_last_run_that_uses_them(images):

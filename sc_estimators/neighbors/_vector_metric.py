@@ -1,0 +1,77 @@
+"""Euclidean and cosine distance, on the fast path."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._threads import blocks, thread_map
+from .._validation import check_vectors, describe_rows
+from ._cascade import find_edges
+from ._centres import distances_to_means
+from ._csr import Edges
+from ._distances import pair_distances
+from ._frame import Frame, Points
+from ._metrics import BLOCK_VALUES, Metric
+
+
+class VectorMetric(Metric):
+    """Euclidean or cosine distance, exactly."""
+
+    def __init__(self, cosine: bool) -> None:
+        self._cosine = cosine
+        if cosine:
+            self.zero, self.power = 1e-13, 2
+
+    def check(self, X: Any, name: str = "X", **options: Any) -> np.ndarray:
+        X = super().check(X, name, **options)
+        if not self._cosine:
+            return X
+        peaks = np.maximum(X.max(axis=1), -X.min(axis=1))
+        if not peaks.all():
+            count, first = describe_rows(peaks == 0)
+            raise ValueError(
+                f"{count} of {name} are all zero {first}, so they have no cosine distance. "
+                "Drop them, or use metric='euclidean'."
+            )
+        exponents = np.frexp(peaks)[1]
+        if np.abs(exponents).max() > 200:  # Powers of two keep squares finite, and angles exact.
+            return check_vectors(np.ldexp(X, -exponents[:, None]))
+        return X
+
+    def paired(self, a: Points, b: Points, threads: int) -> np.ndarray:
+        def measure(block: slice) -> np.ndarray:
+            return pair_distances(*a.take(block), *b.take(block), self._cosine)
+
+        pieces = blocks(a.size, max(4 * BLOCK_VALUES // self._width(a), 1))
+        return np.concatenate([np.empty(0), *thread_map(measure, pieces, threads)])
+
+    def eccentricity(self, members: Points, weights: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        return distances_to_means(*members, weights, starts, self._cosine)
+
+    def _edges(self, a: Points, b: Points | None, eps: float, threads: int) -> Iterator[Edges]:
+        return find_edges(a, b, self._cosine, eps, threads)
+
+    def nearest(self, queries: Points, pool: Points, count: int, threads: int) -> np.ndarray:
+        frame = Frame.around(pool, self._cosine)
+
+        def score(q: np.ndarray, rows: Points) -> np.ndarray:
+            """Squared distances, less the query's squared norm."""
+            w = frame.coordinates(rows, q.dtype.type)
+            scores = (-2 * q) @ w.T
+            scores += np.einsum("ij,ij->i", w, w)
+            return scores
+
+        # float32 picks the candidates, unless they are so near that its rounding could mislead.
+        for dtype in (np.float32, np.float64):
+            q = frame.coordinates(queries, dtype)
+            scores, columns = self._shortlist(partial(score, q), len(q), pool, count, threads)
+            squares = np.einsum("ij,ij->i", q, q)
+            if (squares + scores.max(axis=1) > 1e-3 * squares).all():
+                break
+        repeated = queries.take(np.arange(queries.size).repeat(columns.shape[1]))
+        distances = self.paired(repeated, pool.take(columns.ravel()), threads)
+        return np.sort(distances.reshape(columns.shape), axis=1)
