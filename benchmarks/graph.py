@@ -38,19 +38,20 @@ def main():
         "Fashion-MNIST pixels": datasets.fashion_mnist()[0],
         "Isotropic noise": datasets.noise()[0],
     }
-    print_row("Data", "Mean degree", "scikit-learn", "faiss", "Ours", "Ratio", header=True)
+    print_row("Data", "Mean degree", "Ours", "scikit-learn", "faiss", header=True)
     for name, X in sets.items():
         for degree in (0.2, 30):
             eps = eps_for_degree(X, degree)
-            ours, graph = best_time(partial(epsilon_graph, X, eps), 5)
-            theirs, other = best_time(partial(radius_neighbors_graph, X, eps, n_jobs=-1), 2)
-            flat, edges = best_time(partial(faiss_edges, X, eps), 2)
+            ours, graph = best_time(partial(epsilon_graph, X, eps))
+            theirs, other = best_time(partial(radius_neighbors_graph, X, eps, n_jobs=-1))
+            flat, edges = best_time(partial(faiss_edges, X, eps))
             # The peers round differently, so a pair at ε may fall either way.
             assert (graph != other.astype(bool)).nnz <= 2 + 1e-5 * graph.nnz
             assert abs(edges - graph.nnz) <= 4 + 1e-3 * graph.nnz
-            times = (f"{seconds:.3g} s" for seconds in (theirs, flat, ours))
-            label, ratio = f"{name} ({X.shape[1]}-d)", min(theirs, flat) / ours
-            print_row(label, f"{graph.nnz / len(X):.2g}", *times, f"{ratio:.1f}×")
+            peers = (f"{seconds:.3g} s ({seconds / ours:.1f}×)" for seconds in (theirs, flat))
+            print_row(
+                f"{name}, {X.shape[1]}-d", f"{graph.nnz / len(X):.2g}", f"{ours:.3g} s", *peers
+            )
 
 
 if __name__ == "__main__":

@@ -19,6 +19,10 @@ def best_time(function, repeats=3):
 
 def print_machine():
     kernels = {pool.get("architecture") for pool in threadpool_info()} - {None}
+    if (
+        len(kernels) > 1
+    ):  # faiss bundles an old OpenBLAS, which is slow on processors newer than it.
+        raise SystemExit(f"The libraries use unequal kernels, {kernels}. Set OPENBLAS_CORETYPE.")
     print(f"{cpu_count()} threads for everything; OpenBLAS kernels: {', '.join(sorted(kernels))}\n")
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import extending, njit, types
+from numba.core import cgutils
 
 # fastmath is spelled out because a callee would otherwise inherit its caller's.
 kernel: Any = njit(nogil=True, cache=True, fastmath=False, error_model="numpy")
@@ -19,12 +21,32 @@ intrinsic: Any = extending.intrinsic
 
 @intrinsic
 def lowest_bit(typing_context: Any, word: Any) -> Any:
-    """The position of the lowest set bit of a non-zero uint64."""
+    """The position of the lowest set bit of a uint64; 64 if there is none."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
 
     return types.int64(types.uint64), generate
+
+
+@intrinsic
+def count_bits(typing_context: Any, word: Any) -> Any:
+    """The number of set bits of a uint64."""
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(*args)
+
+
+@intrinsic
+def prefetch(typing_context: Any, address: Any) -> Any:
+    """Start fetching the cache line at an address, which need not be valid."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, *map(cgutils.int32_t, (0, 3, 1))])  # Read data, and keep.
+        return context.get_dummy_value()
+
+    return types.none(types.intp), generate
 
 
 @kernel

@@ -9,7 +9,7 @@ For Euclidean and cosine distances few pairs ever reach that definition:
    holds the proof that no bound drawn from them loses or invents an edge.
 4. `_screen` multiplies the short codes tile by tile, and keeps one bit for each pair.
 5. `_cascade` settles the pairs whose bit is set: by the full codes where they are sure, and
-   otherwise in float64.
+   otherwise from the rows themselves.
 6. `_csr` assembles the edges.
 
 `_metrics` puts that path and scikit-learn's other metrics behind one interface, on which

@@ -36,6 +36,7 @@ from .._jit import kernel, unordered_kernel
 from .._threads import blocks, thread_map
 from ._distances import squared_norm
 from ._frame import Frame, Points
+from ._products import CHUNK, aligned_zeros
 
 # With codes no longer than this, a product plus two floors stays within int32, and the
 # lowest floor passes every pair.
@@ -54,7 +55,7 @@ class Shortener(NamedTuple):
 
 
 class Codes(NamedTuple):
-    """One entry a row. `terms` holds the full code's step, squared norm and slack."""
+    """One entry a row. `terms` holds the full code's step, squared norm, slack and sum."""
 
     short: np.ndarray
     floors: np.ndarray
@@ -84,8 +85,8 @@ def encode(points: Points, frame: Frame, shortener: Shortener, threads: int) -> 
     codes = Codes(
         short=np.empty((count, length), np.int8),
         floors=np.empty(count, np.int32),
-        full=np.empty((count, dimensions), np.int8),
-        terms=np.empty((count, 3)),
+        full=aligned_zeros((count, -(-dimensions // CHUNK) * CHUNK), np.int8),
+        terms=np.empty((count, 4)),
     )
 
     def encode_rows(task: slice) -> None:
@@ -113,15 +114,16 @@ def _project(w: np.ndarray, projection: np.ndarray) -> np.ndarray:
 
 
 @unordered_kernel
-def _round(values: np.ndarray, code: np.ndarray) -> tuple[float, float]:
-    """Round `values` into `code`; return the code's squared norm and the residual's norm."""
-    squares = residual = 0.0
-    for column in range(len(code)):
+def _round(values: np.ndarray, code: np.ndarray) -> tuple[float, float, float]:
+    """Round `values` into `code`; return its squared norm, its sum and the residual's norm."""
+    squares = total = residual = 0.0
+    for column in range(len(values)):
         rounded = np.rint(values[column])
         code[column] = np.int8(np.int32(rounded))
         squares += rounded * rounded
+        total += rounded
         residual += (values[column] - rounded) * (values[column] - rounded)
-    return squares, math.sqrt(residual) * (1 + 1e-6)
+    return squares, total, math.sqrt(residual) * (1 + 1e-6)
 
 
 @kernel
@@ -135,7 +137,7 @@ def _full_codes(
         gain = 127 / max(np.float64(peaks[row]), _UNDERFLOW)
         for column in range(len(scaled)):
             scaled[column] = w[row, column] * gain
-        squares, residual = _round(scaled, full[row])
+        squares, terms[row, 3], residual = _round(scaled, full[row])
         norms[row] = math.sqrt(squared_norm(w[row]))
         terms[row, 0] = 1 / gain
         terms[row, 1] = squares / gain**2
@@ -162,7 +164,7 @@ def _short_codes(
             value -= 508 * np.rint(value * (1 / 508))
             folded[column] = max(min(value, 254 - value), -254 - value, -127.0)
             folded[column] = min(folded[column], 127.0)
-        squares, residual = _round(folded, short[row])
+        squares, _, residual = _round(folded, short[row])
         radius = reach / 2 + residual + errors[row] + 1e-6
         floor = squares / 2 * (1 - float32_error) - radius * radius * (1 + 1e-6)
         floors[row] = math.floor(max(floor, _LOWEST_FLOOR))

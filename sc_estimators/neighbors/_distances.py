@@ -51,30 +51,33 @@ def distance(x: np.ndarray, y: np.ndarray, cosine: bool) -> float:
 
 
 @unordered_kernel
-def _quick_distance(x: np.ndarray, y: np.ndarray, cosine: bool) -> float:
-    """The distance within `rounding`, or NaN where only the definition is safe."""
+def _quick_distance(X: np.ndarray, i: int, Y: np.ndarray, j: int, cosine: bool) -> float:
+    """The distance in the rows' own precision and any order; NaN if that could leave its range."""
+    x, y = X[i], Y[j]
+    first = second = mixed = (x[0] - x[0]) * (y[0] - y[0])
     if cosine:
-        xy = xx = yy = 0.0
         for column in range(len(x)):
-            a, b = np.float64(x[column]), np.float64(y[column])
-            xy += a * b
-            xx += a * a
-            yy += b * b
-        return 1.0 - xy / math.sqrt(xx * yy)
-    total = 0.0
+            first += x[column] * x[column]
+            second += y[column] * y[column]
+            mixed += x[column] * y[column]
+        is_safe = min(first, second) > 2.0**-80 and max(first, second) < 2.0**120
+        return 1.0 - mixed / math.sqrt(np.float64(first) * second) if is_safe else math.nan
     for column in range(len(x)):
-        difference = np.float64(x[column]) - np.float64(y[column])
-        total += difference * difference
-    return math.sqrt(total) if _SMALL < total < _LARGE else math.nan
+        mixed += (x[column] - y[column]) * (x[column] - y[column])
+    return math.sqrt(np.float64(mixed)) if 2.0**-80 < mixed < 2.0**120 else math.nan
 
 
 @kernel
-def are_neighbors(x: np.ndarray, y: np.ndarray, cosine: bool, eps: float) -> bool:
-    """``distance(x, y) < eps``, taking the slow ordered sum only within rounding of `eps`."""
-    quick = _quick_distance(x, y, cosine)
-    if abs(quick - eps) > 2 * rounding(len(x)) * (1.0 if cosine else quick):
+def are_neighbors(X: np.ndarray, i: int, Y: np.ndarray, j: int, cosine: bool, eps: float) -> bool:
+    """``distance(X[i], Y[j]) < eps``, taking the slow ordered sum only within rounding of `eps`.
+
+    It takes whole arrays because passing a row to a kernel costs atomic reference counts.
+    """
+    quick = _quick_distance(X, i, Y, j, cosine)
+    error = 2 * rounding(X.shape[1]) * (2.0**29 if min(X.itemsize, Y.itemsize) == 4 else 1.0)
+    if abs(quick - eps) > error * (1.0 if cosine else max(quick, eps)):
         return quick < eps
-    return distance(x, y, cosine) < eps
+    return distance(X[i], Y[j], cosine) < eps
 
 
 @kernel

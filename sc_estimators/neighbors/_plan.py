@@ -6,16 +6,15 @@ import math
 from functools import cache
 
 import numpy as np
-import scipy.linalg
 
 from ._codes import MAX_SHORT_LENGTH, Shortener, contraction, shortening_error
 from ._frame import Frame, Points
 
-_LENGTHS = (16, 32, 48, 64, 96, 128, 192, 256, 384, 512)
+_LENGTHS = (16, 32, 48, 64, 80, 96, 128, 160, 192, 256, 384, 512)
 _SAMPLE_ROWS = 512
 # Measured costs, in nanoseconds on one core. Only their ratios matter.
-_FLOAT32_PRODUCT = 0.011  # One multiply-add within a matrix product.
-_SURVIVOR_FIXED, _SURVIVOR_PER_COLUMN = 12.0, 0.03
+_FLOAT32_PRODUCT = 0.009  # One multiply-add within a matrix product.
+_SURVIVOR_FIXED, _SURVIVOR_PER_COLUMN = 3.0, 0.011
 
 
 def plan_codes(
@@ -27,20 +26,20 @@ def plan_codes(
     """
     dimensions = len(frame.centre)
     whole = min(dimensions, MAX_SHORT_LENGTH)
-    sample = frame.coordinates(points.sample(3 * _SAMPLE_ROWS))
+    sample = frame.coordinates(points.sample(4 * _SAMPLE_ROWS))
     norms = np.sqrt(np.einsum("ij,ij->i", sample, sample))
     typical_norm = float(np.median(norms))
     # An outlier would take a direction for itself, and coarsen the step.
     sample *= np.minimum(1, 3 * typical_norm / np.maximum(norms, 1e-30))[:, None]
-    trial, training = sample[::3], np.delete(sample, slice(None, None, 3), axis=0)
+    trial, training = sample[::4], np.delete(sample, slice(None, None, 4), axis=0)
 
     survivor_cost = _SURVIVOR_FIXED + _SURVIVOR_PER_COLUMN * dimensions
     column_cost = pairs * product_cost + rows * dimensions * _FLOAT32_PRODUCT
     best_cost = pairs * (whole * product_cost if whole == dimensions else survivor_cost)
     best = None
-    for width in (96, 256, 512):
+    for width in (160, 512):
         width = min(width, dimensions * 3 // 4, len(training) // 2)
-        search_cost = _FLOAT32_PRODUCT * width * (6 * len(training) + 20 * width) * dimensions
+        search_cost = _FLOAT32_PRODUCT * width * (3 * len(training) + 10 * width) * dimensions
         if width < _LENGTHS[0] or best_cost < 2 * search_cost + width / 2 * column_cost:
             break
         directions = _principal_directions(training, width)
@@ -49,7 +48,7 @@ def plan_codes(
             cost = length * column_cost + pairs * rate * survivor_cost
             if cost < best_cost:
                 best_cost, best = cost, directions[:, :length]
-        if best_cost < 1.4 * width * column_cost or min(rates.values()) > 0.9:
+        if best_cost < 1.8 * width * column_cost or min(rates.values()) > 0.9:
             break
 
     projection = None if best is None else contraction(best @ _rotation(best.shape[1]))
@@ -60,23 +59,21 @@ def plan_codes(
 
 
 def _principal_directions(sample: np.ndarray, width: int) -> np.ndarray:
-    """Approximate leading directions, strongest first, by a randomised power iteration."""
-    basis = _orthonormal(sample.T @ (sample @ sample[:width].T))
-    scores = sample @ basis
-    # One more power step, taken within the basis's span where it also sorts the directions.
-    vectors = np.linalg.eigh(scores.T @ scores)[1][:, ::-1]
-    return _orthonormal(sample.T @ (scores @ vectors))
+    """Approximate leading directions, strongest first: one power step from some of the rows.
 
-
-def _orthonormal(columns: np.ndarray) -> np.ndarray:
-    columns = columns / max(np.abs(columns).max(), 1e-30)
-    return scipy.linalg.qr(columns, mode="economic", check_finite=False)[0]
+    The step's own Gram matrix both sorts the result and makes it orthonormal.
+    """
+    sample = sample / max(np.abs(sample).max(), 1e-30)
+    span = (sample.T @ (sample @ sample[:: len(sample) // width][:width].T)).astype(np.float64)
+    strengths, mixtures = np.linalg.eigh(span.T @ span)
+    gains = np.where(strengths > 1e-12 * strengths[-1], strengths, np.inf) ** -0.5
+    return (span @ (mixtures * gains)[:, ::-1]).astype(np.float32)
 
 
 @cache
 def _rotation(length: int) -> np.ndarray:
     """A fixed random rotation, which evens out the coordinates so that one step suits all."""
-    return _orthonormal(np.random.default_rng(0).standard_normal((length, length), np.float32))
+    return np.linalg.qr(np.random.default_rng(0).standard_normal((length, length), np.float32))[0]
 
 
 def _step(short: np.ndarray, radius: float) -> float:

@@ -13,7 +13,7 @@ from .. import _device
 from .._jit import kernel
 from .._threads import blocks
 from ._codes import Codes
-from ._vnni import BLOCK_ROWS, PANEL, screen_block
+from ._products import BLOCK_ROWS, PANEL, aligned_zeros, screen_block
 
 ALIGNMENT = BLOCK_ROWS * PANEL
 
@@ -33,7 +33,7 @@ def _empty_mask(rows: slice, columns: slice, row_multiple: int) -> np.ndarray:
 class VnniScreen:
     """Multiplies in int8."""
 
-    product_cost = 0.0021
+    product_cost = 0.0019
 
     def __init__(self, rows: Codes, columns: Codes) -> None:
         self._rows = _padded(rows.short, (BLOCK_ROWS, 4), np.int8)
@@ -44,9 +44,7 @@ class VnniScreen:
         self._starts = _padded(-columns.floors, (PANEL,), np.int32)
         words = _padded(columns.short, (PANEL, 4), np.int8).view(np.uint32)
         panels = words.reshape(-1, PANEL, words.shape[1]).transpose(0, 2, 1)
-        # A load that straddles two cache lines costs double.
-        buffer = np.empty(panels.size + 16, np.uint32)
-        aligned = buffer[-buffer.ctypes.data % 64 // 4 :][: panels.size].reshape(panels.shape)
+        aligned = aligned_zeros(panels.shape, np.uint32)
         self._panels = np.bitwise_xor(panels, np.uint32(0x80808080), out=aligned)
 
     def __call__(self, rows: slice, columns: slice) -> np.ndarray:
@@ -81,7 +79,7 @@ def _vnni_tile(
 class Float32Screen:
     """Multiplies the same codes in float32, through BLAS, on any processor."""
 
-    product_cost = 0.014
+    product_cost = 0.011
     _COLUMNS = 4 * PANEL  # Products are compared before they leave the cache.
 
     def __init__(self, rows: Codes, columns: Codes) -> None:

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,6 +111,19 @@ def test_codes_at_full_swing_do_not_overflow(screen):
     signs = np.random.default_rng(0).choice([-1.0, 1.0], 224 * 224 * 3)
     X = np.array([signs, signs * 0.999, -signs, -signs * 0.999, 0 * signs])
     assert np.argwhere(epsilon_graph(X, 1.0).toarray()).tolist() == [[0, 1], [1, 0], [2, 3], [3, 2]]
+
+
+def test_kernels_compiled_for_a_processor_without_vector_extensions(tmp_path):
+    """The `screen` fixture swaps the screen alone; this compiles every kernel without VNNI."""
+    variables = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": "",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    chosen = "edges_equal_brute_force or full_swing or many_tiles"
+    command = [sys.executable, "-m", "pytest", __file__, "-k", chosen, "-p", "no:cacheprovider"]
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    assert done.returncode == 0 and "no AVX512-VNNI" in done.stdout, done.stdout
 
 
 def test_orthogonal_rows_lie_at_cosine_distance_one():
