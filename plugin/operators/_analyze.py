@@ -41,7 +41,7 @@ class Analyze(foo.Operator):
         )
 
     def resolve_placement(self, ctx: Any) -> types.Placement:
-        button = types.Button(label=self.config.label, icon=self.config.icon)
+        button = types.Button(label=self.config.label, icon=self.config.icon, prompt=True)
         return types.Placement(types.Places.SAMPLES_GRID_SECONDARY_ACTIONS, button)
 
     def resolve_input(self, ctx: Any) -> types.Property:

@@ -18,9 +18,7 @@ def open_form(page, dataset):
     page.goto(f"/datasets/{dataset.name}")
     page.locator("[data-cy=looker]").first.wait_for()
     page.add_locator_handler(page.get_by_role("button", name="Dismiss"), lambda b: b.click())
-    page.locator("[data-cy=action-browse-operations]").click()
-    page.get_by_placeholder("Search operations by name").fill("sample complexity")
-    page.get_by_text("Analyze sample complexity").click()
+    page.get_by_text("scatter_plot").click()  # The icon of our button above the grid.
     form = page.locator("[data-cy=operators-prompt-modal]")
     form.get_by_text("Radius ε").wait_for()
     return form
