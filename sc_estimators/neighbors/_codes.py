@@ -66,7 +66,7 @@ class Codes(NamedTuple):
 def contraction(directions: np.ndarray) -> np.ndarray:
     """Scale nearly orthonormal columns to a float32 P with ‖P‖₂ ≤ 1, by Gershgorin's bound."""
     directions = directions.astype(np.float64)
-    stretch = math.sqrt(np.abs(directions.T @ directions).sum(axis=1).max())
+    stretch = math.sqrt(max(np.abs(directions.T @ directions).sum(axis=1).max(), 1.0))
     # The margin covers the rounding to float32: 2⁻²⁴√k, with k ≤ MAX_SHORT_LENGTH.
     return (directions * ((1 - 1e-5) / stretch)).astype(np.float32)
 
