@@ -8,7 +8,7 @@ import numpy as np
 
 from .._jit import count_bits, kernel, lowest_bit, prefetch
 from .._threads import blocks, serial_blas, thread_map
-from ._codes import encode
+from ._codes import code_distance, encode
 from ._csr import Edges
 from ._distances import are_neighbors
 from ._frame import Frame, Points
@@ -140,8 +140,7 @@ def _bound_survivors(
     count = 0
     for pair in range(len(pairs)):
         i, j = np.uint32(pairs[pair, 0]), np.uint32(pairs[pair, 1])
-        product = (products[pair] - 128 * left[i, 3]) * left[i, 0] * right[j, 0]
-        squared, slack = left[i, 1] + right[j, 1] - 2 * product, left[i, 2] + right[j, 2]
+        squared, slack = code_distance(products[pair], left, i, right, j)
         if squared <= (outer + slack) ** 2:
             pairs[count, 0], pairs[count, 1] = i, j
             unsure[count] = (slack >= inner) | (squared >= (inner - slack) ** 2)

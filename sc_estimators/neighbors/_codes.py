@@ -1,12 +1,12 @@
 """Rows as int8 codes, with bounds that can neither lose nor invent an edge.
 
 Let x be a row's exact working coordinates and w their float32 rounding. Then
-|w - x| ≤ 2⁻²⁴|w| + 2⁻⁶⁰. We allow 2⁻²²|w|, and the surplus pays for all the float64
-arithmetic below and in the cascade, whose error in a distance is under 2⁻²⁴(|wᵢ| + |wⱼ|).
+|w - x| ≤ 2⁻²⁴|w| + 2⁻⁶⁰. We allow 2⁻²²|w|, and the surplus pays for the other roundings.
 
-**Full codes.** A row is ``step * code`` plus a residual, so with slack s = residual norm +
-rounding, the triangle inequality puts the true distance within sᵢ + sⱼ of the codes'. A clipped
-row has s ≥ 2¹⁸, far above any radius, so it is never accepted on its codes.
+**Full codes.** A row is ``middle + step * code`` plus a residual, so with slack s = residual norm
++ rounding, the triangle inequality puts the true distance within sᵢ + sⱼ of the codes'. The terms
+of that distance reach d|w|² in d dimensions, so s allows √d times the rounding for their float64
+sum. A clipped row has s ≥ 2¹⁸, far above any radius, so it is never accepted on its codes.
 
 **Short codes** only reject, so they may pass through any map that never lengthens a distance:
 
@@ -55,7 +55,7 @@ class Shortener(NamedTuple):
 
 
 class Codes(NamedTuple):
-    """One entry a row. `terms` holds the full code's step, squared norm, slack and sum."""
+    """One entry a row. `terms` holds what `code_distance` needs beside the full codes' product."""
 
     short: np.ndarray
     floors: np.ndarray
@@ -86,15 +86,14 @@ def encode(points: Points, frame: Frame, shortener: Shortener, threads: int) -> 
         short=np.empty((count, length), np.int8),
         floors=np.empty(count, np.int32),
         full=aligned_zeros((count, -(-dimensions // CHUNK) * CHUNK), np.int8),
-        terms=np.empty((count, 4)),
+        terms=np.empty((count, 6)),
     )
 
     def encode_rows(task: slice) -> None:
         part, out = points.take(task), Codes(*(array[task] for array in codes))
         for block in blocks(part.size, max(2**17 // dimensions, 32)):
             w = frame.coordinates(part.take(block))
-            peaks = (w.view(np.int32) & 0x7FFFFFFF).max(axis=1).view(np.float32)
-            norms = _full_codes(w, peaks, out.full[block], out.terms[block])
+            norms = _full_codes(w, out.full[block], out.terms[block])
             short = w if projection is None else _project(w, projection)
             errors = (error * norms + _UNDERFLOW) / step
             reach = frame.outer / step
@@ -127,22 +126,40 @@ def _round(values: np.ndarray, code: np.ndarray) -> tuple[float, float, float]:
 
 
 @kernel
-def _full_codes(
-    w: np.ndarray, peaks: np.ndarray, full: np.ndarray, terms: np.ndarray
-) -> np.ndarray:
-    """Fill `full` and `terms`, given each row's largest magnitude; return the rows' norms."""
-    norms = np.empty(len(w))
-    scaled = np.empty(w.shape[1])
+def _full_codes(w: np.ndarray, full: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Fill `full` and `terms`; return the rows' norms."""
+    dimensions, bits = w.shape[1], w.view(np.int32)
+    norms, scaled = np.empty(len(w)), np.empty(dimensions)
     for row in range(len(w)):
-        gain = 127 / max(np.float64(peaks[row]), _UNDERFLOW)
-        for column in range(len(scaled)):
-            scaled[column] = w[row, column] * gain
-        squares, terms[row, 3], residual = _round(scaled, full[row])
+        # As integers, which vectorise: the largest signed is the highest value, and the largest
+        # unsigned the lowest. Starting from +0 and -0 keeps zero within the range.
+        high, low = np.int32(0), np.uint32(2**31)
+        for column in range(dimensions):
+            high, low = max(high, bits[row, column]), max(low, np.uint32(bits[row, column]))
+        top, bottom = np.float64(np.int32(high).view(np.float32)), np.uint32(low).view(np.float32)
+        middle, step = (top + bottom) / 2, max(top - bottom, _UNDERFLOW) / 254
+        gain = 1 / step
+        for column in range(dimensions):
+            scaled[column] = (w[row, column] - middle) * gain
+        squares, total, residual = _round(scaled, full[row])
         norms[row] = math.sqrt(squared_norm(w[row]))
-        terms[row, 0] = 1 / gain
-        terms[row, 1] = squares / gain**2
-        terms[row, 2] = residual / gain + _ROUNDING * norms[row] + _UNDERFLOW
+        row_sum = step * total + dimensions * middle
+        rounding = _ROUNDING * math.sqrt(dimensions) * norms[row] + _UNDERFLOW
+        terms[row, 0], terms[row, 1], terms[row, 2], terms[row, 3] = step, middle, total, row_sum
+        terms[row, 4] = step * step * squares + middle * (step * total + row_sum)
+        terms[row, 5] = residual * step + rounding
     return norms
+
+
+@kernel
+def code_distance(
+    shifted: int, left: np.ndarray, i: int, right: np.ndarray, j: int
+) -> tuple[float, float]:
+    """The squared distance between two full codes, and its slack, from qᵢ·(qⱼ + 128) and terms."""
+    step, middle, total = left[i, 0], left[i, 1], left[i, 2]
+    mixed = right[j, 0] * (shifted - 128 * total) + right[j, 1] * total
+    product = step * mixed + middle * right[j, 3]
+    return left[i, 4] + right[j, 4] - 2 * product, left[i, 5] + right[j, 5]
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 from ._codes import MAX_SHORT_LENGTH, Shortener, contraction, shortening_error
 from ._frame import Frame, Points
 
-_LENGTHS = (16, 32, 48, 64, 80, 96, 128, 160, 192, 256, 384, 512)
+_LENGTHS = (16, 32, 48, 64, 80, 96, 128, 160, 176, 192, 224, 256, 384, 512)
 _SAMPLE_ROWS = 512
 # Measured costs, in nanoseconds on one core. Only their ratios matter.
 _FLOAT32_PRODUCT = 0.009  # One multiply-add within a matrix product.
@@ -37,7 +37,7 @@ def plan_codes(
     column_cost = pairs * product_cost + rows * dimensions * _FLOAT32_PRODUCT
     best_cost = pairs * (whole * product_cost if whole == dimensions else survivor_cost)
     best = None
-    for width in (160, 512):
+    for width in (192, 512):
         width = min(width, dimensions * 3 // 4, len(training) // 2)
         search_cost = _FLOAT32_PRODUCT * width * (3 * len(training) + 10 * width) * dimensions
         if width < _LENGTHS[0] or best_cost < 2 * search_cost + width / 2 * column_cost:
