@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ import numpy as np
 from sc_estimators.embedding import ImageEmbedder
 
 from ._database import dataset_of, find_ids, pack_vector, read_field, write_fields
-from ._fields import check_name, declare, keep, mark_of
+from ._fields import check_name, declare, keep, mark_of, numbered
 from ._vectors import Vectors, vectors_in_field
 
 # Vectors are stored as they come, so that an interrupted run resumes where it stopped.
@@ -101,7 +100,7 @@ def _field_for(dataset: fo.Dataset, name: str | None, model: str) -> str:
 
     if name is None:
         base = "embedding_" + re.sub(r"\W", "_", model, flags=re.ASCII)
-        return next(filter(is_fit, (f"{base}_{n}" if n > 1 else base for n in count(1))))
+        return next(filter(is_fit, numbered(base)))
     check_name(name)
     if not is_fit(name):
         raise ValueError(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import fiftyone as fo
@@ -18,6 +20,12 @@ RESULT_FIELDS = {
     "loss": (fo.FloatField, "Its held-out loss in nats: high for hard or mislabelled samples"),
     "confused_with": (fo.StringField, "The likeliest class other than its own"),
 }
+
+
+def numbered(base: str, separator: str = "_") -> Iterator[str]:
+    """The names to try, in turn, when one may be taken: base, base_2, base_3 and so on."""
+    yield base
+    yield from (f"{base}{separator}{number}" for number in count(2))
 
 
 def check_name(name: Any) -> None:

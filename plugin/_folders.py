@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
 
 import fiftyone as fo
 import fiftyone.core.utils as fou
 
+from ._fields import numbered
 from ._labels import USUAL_LABEL_FIELD
 
 _SUFFIXES = {
@@ -97,7 +97,7 @@ def _dataset_for(root: Path) -> fo.Dataset:
         if folder_of(dataset) == root:
             return dataset
     taken = set(map(fou.to_slug, fo.list_datasets()))
-    names = (f"{_base_name(root)}-{n}" if n > 1 else _base_name(root) for n in count(1))
+    names = numbered(_base_name(root), "-")
     dataset = fo.Dataset(next(name for name in names if name not in taken), persistent=True)
     dataset.info, dataset.tags = {_SOURCE: str(root)}, [_SOURCE]
     return dataset

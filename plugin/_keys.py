@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from itertools import count
-
 import fiftyone as fo
 
 from ._database import find_ids
-from ._fields import RESULT_FIELDS, check_name, mark_of
+from ._fields import RESULT_FIELDS, check_name, mark_of, numbered
 from .runs import our_runs
 
 DEFAULT_KEY = "sc"
@@ -52,5 +50,4 @@ def choose_key(
         # A run that the user named, or renamed, is theirs to keep.
         if is_same and run.automatic_key == earlier and not clash(earlier):
             return earlier
-    candidates = (f"{DEFAULT_KEY}_{n}" if n > 1 else DEFAULT_KEY for n in count(1))
-    return next(key for key in candidates if key not in runs and not clash(key))
+    return next(key for key in numbered(DEFAULT_KEY) if key not in runs and not clash(key))
