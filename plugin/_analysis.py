@@ -39,8 +39,8 @@ def analyze(
     ----------
     samples : fiftyone.Dataset or fiftyone.DatasetView
     label_field : str or None
-        A Classification, text or integer field. "auto" takes `ground_truth`, or else the only
-        Classification field, if any. None uses no labels.
+        A Classification, text or integer field. "auto" takes a Classification named
+        `ground_truth` or, if no field has that name, the only Classification. None uses no labels.
     embeddings : str or array of shape (len(samples), d), optional
         A field of vectors, or the vectors themselves in the collection's order. With `model`,
         the name of a field in which to store its vectors for good.

@@ -1,7 +1,8 @@
 """Near-copies: rows far closer to each other than the data's spacing explains.
 
 Seen from one row, its copies end where the distance jumps from one neighbour to the next. What
-lies beyond the jump is the spacing. Labels play no part, since a copy may carry any label.
+lies beyond the jump is the spacing. Distances are taken across classes, since a copy may carry
+any label; only the number of classes counts, so that tight classes do not pass for copies.
 """
 
 from __future__ import annotations
