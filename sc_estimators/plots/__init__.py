@@ -1,0 +1,8 @@
+"""Plots of the estimators' results. matplotlib is imported only when something is drawn."""
+
+from ._capacity import CapacityDisplay
+from ._cluster_sizes import ClusterSizeDisplay
+from ._epsilon_curve import EpsilonCurveDisplay
+from ._overlap import OverlapDisplay
+
+__all__ = ["CapacityDisplay", "ClusterSizeDisplay", "EpsilonCurveDisplay", "OverlapDisplay"]
