@@ -7,3 +7,5 @@ fiftyone:
 py_entry: plugin/__init__.py
 operators:
   - analyze
+  - score_overlap
+  - probe_capacity

@@ -9,8 +9,14 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
-_HOMES = {"AnalysisResults": "runs", "analyze": "_analysis", "load_folder": "_folders"}
-__all__ = ["AnalysisResults", "analyze", "load_folder"]
+_HOMES = {
+    "AnalysisResults": "runs",
+    "analyze": "_analysis",
+    "load_folder": "_folders",
+    "probe_capacity": "_capacity",
+    "score_overlap": "_overlap",
+}
+__all__ = ["AnalysisResults", "analyze", "load_folder", "probe_capacity", "score_overlap"]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 from typing import Any
 
-import numpy as np
-
 from sc_estimators import EpsilonClusterer
-from sc_estimators.embedding import DEFAULT_MODEL
 
-from ._database import dataset_of, view_definition
-from ._embedding import embed
-from ._findings import find
-from ._keys import choose_key, field_names, tag_name
-from ._labels import choose_label_field, list_samples
-from ._vectors import given_vectors
+from ._database import dataset_of
+from ._findings import SHARED_OPTIONS, Scoring, find
+from ._inputs import Inputs, read_inputs
+from ._keys import choose_key, field_names, tag_name, view_digest
+from ._probing import add_capacity
 from ._writing import write_run
-from .runs import AnalysisConfig, AnalysisResults, refresh
+from .runs import AnalysisConfig, AnalysisResults, our_runs, plain, refresh
 
 
 def analyze(
@@ -27,6 +22,7 @@ def analyze(
     *,
     model: str | None = None,
     key: str | None = None,
+    capacity: bool = False,
     verbose: bool = True,
     **options: Any,
 ) -> AnalysisResults:
@@ -50,56 +46,51 @@ def analyze(
     key : str, optional
         The run to create or replace. By default a rerun on the same view and labels replaces
         its run, and anything else takes the first free key of `sc`, `sc_2`, ...
+    capacity : bool
+        Also do what `probe_capacity` does, if there are two or more classes.
     verbose : bool
         Show progress bars.
     **options
         Parameters of `EpsilonClusterer`, such as `eps`, `n_clusters`, `metric` and `n_jobs`.
     """
-    dataset = dataset_of(samples)
+    refresh(dataset_of(samples))
     clusterer = EpsilonClusterer(verbose=verbose, **options)
-    clusterer.check_params()
-    if clusterer.metric == "precomputed":
-        raise ValueError("analyze needs vectors; metric='precomputed' is for EpsilonClusterer.")
-    refresh(dataset)
-    label_field = choose_label_field(samples, label_field)
-    listing = list_samples(samples, label_field)
-    view_digest = hashlib.sha256(view_definition(samples).encode()).hexdigest()
-    choose_key(dataset, key, view_digest, label_field)  # A clash should not wait for embedding.
-    if key is not None and isinstance(embeddings, str) and embeddings in field_names(key).values():
-        raise ValueError(f"The run {key!r} needs the field {embeddings!r} for its results.")
+    inputs = read_inputs(samples, label_field, embeddings, model, key, clusterer)
+    results = run(inputs, key, options, verbose)
+    if not capacity or results.overlap is None:
+        return results
+    shared = {name: options[name] for name in SHARED_OPTIONS if name in options}
+    return add_capacity(inputs, results, shared, verbose)
 
-    if embeddings is None or (isinstance(embeddings, str) and model is not None):
-        settings = {"device": clusterer.device, "n_jobs": clusterer.n_jobs, "verbose": verbose}
-        vectors = embed(samples, listing.ids, embeddings, model or DEFAULT_MODEL, **settings)
-    elif model is None:
-        vectors = given_vectors(samples, listing, embeddings, verbose)
-    else:
-        raise ValueError("Give either an array of embeddings or a model, not both.")
-    rows = vectors.usable_rows(cosine=clusterer.metric == "cosine")
-    ids, labels = np.array(listing.ids)[rows], listing.labels
-    columns, record = find(
-        clusterer, vectors.values[rows], ids, None if labels is None else labels[rows]
-    )
+
+def run(
+    inputs: Inputs,
+    key: str | None,
+    options: dict[str, Any],
+    verbose: bool,
+    scoring: Scoring | None = None,
+) -> AnalysisResults:
+    """Measure the inputs, with the clusterer's `options`, and create or replace a run."""
+    samples, dataset = inputs.samples, dataset_of(inputs.samples)
+    columns, record = find(EpsilonClusterer(verbose=verbose, **options), inputs, scoring)
 
     refresh(dataset)  # Embedding can take long enough for fields, tags and runs to have changed.
-    chosen = choose_key(dataset, key, view_digest, label_field)
+    chosen = choose_key(dataset, key, view_digest(samples), inputs.label_field)
     config = AnalysisConfig(
         finished=False,
         automatic_key=chosen if key is None else None,
-        view_digest=view_digest,
-        label_field=label_field,
-        embeddings_field=vectors.field_name,
-        model=vectors.model,
-        options={name: _plain(value) for name, value in options.items()},
+        view_digest=view_digest(samples),
+        input_digest=inputs.digest,
+        label_field=inputs.label_field,
+        embeddings_field=inputs.vectors.field_name,
+        model=inputs.vectors.model,
+        options={name: plain(value) for name, value in options.items()},
         fields={role: name for role, name in field_names(chosen).items() if role in columns},
         tag=tag_name(chosen),
     )
-    results = AnalysisResults(samples, config, chosen, left_out=vectors.left_out, **record)
-    write_run(samples, results, ids.tolist(), columns, verbose)
+    results = AnalysisResults(samples, config, chosen, left_out=inputs.vectors.left_out, **record)
+    earlier = our_runs(dataset).get(chosen)
+    if earlier is not None and earlier.input_digest == inputs.digest:
+        results.inherit_capacity(dataset.load_run_results(chosen, cache=False, load_view=False))
+    write_run(samples, results, inputs.ids.tolist(), columns, verbose)
     return results
-
-
-def _plain(value: Any) -> Any:
-    """An option as the database can store it."""
-    value = value.item() if isinstance(value, np.generic) else value
-    return value if isinstance(value, str | int | float | None) else repr(value)

@@ -56,6 +56,14 @@ def saved_view_stages(dataset: fo.Dataset, name: str) -> list[dict[str, Any]]:
     return dataset.load_saved_view(name)._serialize()
 
 
+def replace_results(dataset: fo.Dataset, results: Any) -> None:
+    """Store a run's results anew. FiftyOne deletes the old ones first, so a kill loses both."""
+    document = dataset._doc.runs[results.key]
+    old, document.results = document.results, None
+    dataset.save_run_results(results.key, results)
+    old.fs.delete(old.grid_id)
+
+
 def read_field(samples: Any, path: str) -> Iterator[tuple[str, Any]]:
     """Yield the ID and the stored, undecoded value of each sample that has one."""
     pipeline = [{"$project": {"value": f"${path}"}}]

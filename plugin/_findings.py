@@ -6,9 +6,16 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sc_estimators import EpsilonClusterer, JSOverlapScorer
-from sc_estimators._overlap import check_overlap_size
+from sc_estimators._validation import check_class_count
+
+from ._inputs import Inputs
+from .runs import plain
+
+SHARED_OPTIONS = ("device", "n_jobs", "verbose", "random_state")
+_MAX_CLUSTER_PAIRS = 1000
 
 
 class Findings(NamedTuple):
@@ -18,10 +25,18 @@ class Findings(NamedTuple):
     record: dict[str, Any]
 
 
-def find(
-    clusterer: EpsilonClusterer, X: np.ndarray, ids: np.ndarray, labels: np.ndarray | None
-) -> Findings:
+class Scoring(NamedTuple):
+    """How to score overlap: on the vectors or on logits, and with groups or without."""
+
+    scorer: JSOverlapScorer
+    X: Any
+    groups: np.ndarray | None = None
+    options: dict[str, Any] | None = None
+
+
+def find(clusterer: EpsilonClusterer, inputs: Inputs, scoring: Scoring | None) -> Findings:
     """Cluster the samples and, where their labels allow it, score the overlap of their classes."""
+    X, ids, labels = inputs.X, inputs.ids, inputs.labels
     clusterer.fit(X, labels)
     centres = clusterer.dominating_indices_[clusterer.labels_]
     columns = {
@@ -52,39 +67,60 @@ def find(
         "overlap_notes": [],
     }
     findings = Findings(columns, record)
-    if labels is not None:
-        _add_overlap(findings, clusterer, X, labels)
+    if labels is None:
+        return findings
+    try:
+        check_class_count(len(X), len(record["classes"]), "Overlap")
+    except ValueError as error:
+        record["overlap_notes"] = [str(error)]
+        return findings
+    shared = {name: getattr(clusterer, name) for name in SHARED_OPTIONS}
+    scorer, features, divisions, options = scoring or Scoring(JSOverlapScorer(**shared), X)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Overlap is NaN")  # The notes say so.
+        scorer.fit(features, labels, copy_labels=clusterer.copy_labels_, groups=divisions)
+    record["overlap_options"] = plain(options)
+    _add_overlap(findings, scorer, labels)
+    if clusterer.per_class:
+        _add_cluster_measures(record, scorer, clusterer, ids)
     return findings
 
 
-def _add_overlap(
-    findings: Findings, clusterer: EpsilonClusterer, X: np.ndarray, labels: np.ndarray
-) -> None:
+def _add_overlap(findings: Findings, scorer: JSOverlapScorer, labels: np.ndarray) -> None:
     columns, record = findings
     classes = record["classes"]
-    try:
-        check_overlap_size(len(X), len(classes))
-    except ValueError as error:
-        record["overlap_notes"] = [str(error)]
-        return
-    shared = ("device", "n_jobs", "verbose", "random_state")
-    scorer = JSOverlapScorer(**{name: getattr(clusterer, name) for name in shared})
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Overlap is NaN")  # The notes say so.
-        scorer.fit(X, labels, copy_labels=clusterer.copy_labels_)
     record["overlap"] = scorer.overlap_.tolist()
+    record["overlap_stderr"] = scorer.overlap_stderr_.tolist()
     record["overlap_notes"] = [
         f"No overlap for {name!r}: {reason}." for name, reason in scorer.unscored_.items()
     ]
 
     # Entropy tells pairs apart where clipped overlaps tie.
     others = np.nan_to_num(scorer.cross_entropy_, nan=-1) - 1e9 * np.eye(len(classes))
-    scored = np.flatnonzero(np.isfinite(scorer.class_overlap_))
-    worst = {classes[code]: float(scorer.class_overlap_[code]) for code in scored}
-    rivals = {classes[code]: classes[others[code].argmax()] for code in scored}
+    rivals = [classes[row.argmax()] if row.max() >= 0 else None for row in others]
     table = record["per_class"]
-    table["overlap"] = [worst.get(name) for name in table["class"]]
-    table["overlaps_with"] = [rivals.get(name) for name in table["class"]]
-    columns["class_overlap"] = [worst.get(label) for label in labels]
+    table["overlap"] = _by_class(record, scorer.class_overlap_.tolist(), table["class"])
+    table["overlaps_with"] = _by_class(record, rivals, table["class"])
+    table["dispersity"] = _by_class(record, scorer.dispersity_.tolist(), table["class"])
+    table["loss_dispersity"] = _by_class(record, scorer.loss_dispersity_.tolist(), table["class"])
+    columns["class_overlap"] = _by_class(record, scorer.class_overlap_.tolist(), labels)
     columns["loss"] = np.where(np.isnan(scorer.sample_loss_), None, scorer.sample_loss_).tolist()  # type: ignore[call-overload]
     columns["confused_with"] = [None if c is None else str(c) for c in scorer.confused_with_]
+
+
+def _add_cluster_measures(
+    record: dict[str, Any], scorer: JSOverlapScorer, clusterer: EpsilonClusterer, ids: np.ndarray
+) -> None:
+    table, dispersity = record["per_class"], scorer.cluster_dispersity(clusterer)
+    table["cluster_dispersity"] = _by_class(record, dispersity.tolist(), table["class"])
+    pairs = scorer.cluster_overlap(clusterer).head(_MAX_CLUSTER_PAIRS)
+    dominating = ids[clusterer.dominating_indices_]
+    sides = {f"sample_{side}": dominating[pairs[f"cluster_{side}"]] for side in "ab"}
+    record["cluster_pairs"] = plain(pairs.assign(**sides))
+
+
+def _by_class(record: dict[str, Any], values: list[Any], names: Any) -> list[Any]:
+    """For each of `names`, its value among those of the run's classes; None for none or NaN."""
+    known = dict(zip(record["classes"], values, strict=True))
+    known = {name: value for name, value in known.items() if not pd.isna(value)}
+    return list(map(known.get, names))

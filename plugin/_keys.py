@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
+from typing import Any
+
 import fiftyone as fo
 
-from ._database import find_ids
+from ._database import find_ids, view_definition
 from ._fields import RESULT_FIELDS, check_name, mark_of, numbered
 from .runs import our_runs
 
@@ -20,9 +23,12 @@ def tag_name(key: str) -> str:
     return "dominating" if key == DEFAULT_KEY else f"{key}_dominating"
 
 
-def choose_key(
-    dataset: fo.Dataset, key: str | None, view_digest: str, label_field: str | None
-) -> str:
+def view_digest(samples: Any) -> str:
+    """Equal for equal views."""
+    return hashlib.sha256(view_definition(samples).encode()).hexdigest()
+
+
+def choose_key(dataset: fo.Dataset, key: str | None, view: str, label_field: str | None) -> str:
     """Check the user's key; or find our earlier one for this view, or else the next free one."""
     if dataset.get_field("tags").read_only:
         raise ValueError("The dataset's tags are read-only, so no sample can be tagged.")
@@ -46,7 +52,7 @@ def choose_key(
             raise ValueError(f"Cannot write under the key {key!r}: {cause}. Choose another key.")
         return key
     for earlier, run in runs.items():
-        is_same = (run.view_digest, run.label_field) == (view_digest, label_field)
+        is_same = (run.view_digest, run.label_field) == (view, label_field)
         # A run that the user named, or renamed, is theirs to keep.
         if is_same and run.automatic_key == earlier and not clash(earlier):
             return earlier

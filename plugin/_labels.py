@@ -37,6 +37,12 @@ def classification_fields(samples: Any) -> list[str]:
     return sorted(schema, key=lambda name: name != USUAL_LABEL_FIELD)
 
 
+def group_fields(samples: Any) -> list[str]:
+    """The top-level fields that could divide a class, such as a camera's name."""
+    schema = samples.get_field_schema(ftype=(fo.StringField, fo.IntField, fo.BooleanField))
+    return [*classification_fields(samples), *(name for name in schema if name != "filepath")]
+
+
 def choose_label_field(samples: Any, label_field: str | None) -> str | None:
     """Resolve "auto" to the one field that can be meant, or to None if there is none."""
     if label_field != "auto":

@@ -44,7 +44,55 @@ def findings(results: AnalysisResults) -> list[str]:
         ]
         if pairs:
             lines.append(f"Most overlap (0 is separable, 1 is alike): {'; '.join(pairs)}.")
-    return list(map(printable, lines))
+    return list(map(printable, [*lines, *_dispersity(results), *_capacity(results)]))
+
+
+def _dispersity(results: AnalysisResults) -> list[str]:
+    table = results.per_class
+    values = zip(table["class"], table.get("dispersity", []), strict=False)
+    ranked = sorted(((name, value) for name, value in values if value), key=lambda pair: -pair[1])
+    field = (results.overlap_options or {}).get("group_field")
+    subject = "fall into separate modes" if field is None else f"differ most by {field}"
+    listed = "; ".join(f"{name} ({value:.2f})" for name, value in ranked[:3])
+    more = f"; and {len(ranked) - 3:,} more" if len(ranked) > 3 and field is None else ""
+    return [f"Classes that {subject} (1 is fully apart): {listed}{more}."] if ranked else []
+
+
+def _capacity(results: AnalysisResults) -> list[str]:
+    """How big a model is needed, if that was probed."""
+    found, fewer = results.capacity, results.dominating_capacity
+    if found is None:
+        return []
+    lines = [f"A tree that fits the labelled samples has {found['tree_nodes']:,} nodes."]
+    if found["best_family"] is None:
+        return lines
+    models = "; ".join(_model(found, family) for family in found["min_capacity"])
+    lines[0] += f" Smallest models near their best held-out accuracy: {models}."
+    sizes, accuracies = (found["learning_curve"][name] for name in ("n_train", "accuracy"))
+    if len(sizes) > 1:
+        lines.append(
+            f"From {sizes[-2]:,} training samples to {sizes[-1]:,}, accuracy went from "
+            f"{accuracies[-2]:.1%} to {accuracies[-1]:.1%}."
+        )
+    if fewer is not None:
+        lines.append(
+            f"On dominating samples alone ({fewer['n_train']:,} of {found['n_train']:,} to train "
+            f"on): {fewer['tree_nodes']:,} nodes; {_model(fewer, found['best_family'])}."
+        )
+    return lines
+
+
+def _model(found: dict[str, Any], family: str) -> str:
+    curves, capacity = found["curves"], found["min_capacity"][family]
+    models = list(zip(curves["family"], curves["capacity"], strict=True))
+    row = models.index((family, capacity))
+    names = {"forest": f"a forest of {capacity}", "mlp": f"an MLP of width {capacity}"}
+    is_last = row + 1 == len(models) or models[row + 1][0] != family
+    return (
+        f"{names.get(family, f'{family} at {capacity}')}{', the largest tried' * is_last} "
+        f"({curves['accuracy'][row]:.1%}, from {curves['low'][row]:.1%} to "
+        f"{curves['high'][row]:.1%})"
+    )
 
 
 def notes(results: AnalysisResults) -> list[str]:
@@ -59,6 +107,8 @@ def notes(results: AnalysisResults) -> list[str]:
             f"Unlabelled, so clustered apart and left out of overlap: {results.n_unlabelled:,}."
         )
     lines += _some(results.overlap_notes)
+    if results.capacity is not None:
+        lines += [*results.capacity["notes"], results.capacity["bounds"]["meaning"][0]]
     if results.left_out:
         lines.append(f"Left out: {len(results.left_out):,}.")
         lines += _some([f"Sample {key}: {reason}" for key, reason in results.left_out.items()])
@@ -95,6 +145,8 @@ def class_table(results: AnalysisResults) -> list[dict[str, str]]:
             is_scored = row["overlap"] is not None
             text["overlap"] = f"{row['overlap']:.2f}" if is_scored else "-"
             text["with"] = printable(row["overlaps_with"]) if is_scored else "-"
+        if "dispersity" in row:
+            text["dispersity"] = "-" if row["dispersity"] is None else f"{row['dispersity']:.2f}"
         texts.append(text)
     if len(texts) < len(table["class"]):
         texts.append(

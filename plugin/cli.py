@@ -43,6 +43,9 @@ def _parser() -> argparse.ArgumentParser:
     size.add_argument("--n-clusters", type=int, metavar="K", help="find the radius that keeps K")
     shared.add_argument("--copy-eps", type=_radius, help="the radius of near-copies, or auto")
     shared.add_argument("--metric", help="euclidean, cosine, or another of scikit-learn's")
+    shared.add_argument(
+        "--capacity", action="store_true", help="also probe how big a model must be"
+    )
     shared.add_argument("--key", help="the run to create or replace")
     shared.add_argument("--device", help="auto, cpu or cuda")
     shared.add_argument("--n-jobs", type=int, metavar="N", help="threads; -1 is all cores")

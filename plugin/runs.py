@@ -8,8 +8,11 @@ from __future__ import annotations
 from typing import Any
 
 import fiftyone as fo
+import numpy as np
 import pandas as pd
 from fiftyone.core.runs import Run, RunConfig, RunResults
+
+from sc_estimators import CapacityDisplay, OverlapDisplay
 
 from ._database import find_ids, root_dataset, untag
 from ._fields import mark_of
@@ -26,6 +29,7 @@ class AnalysisConfig(RunConfig):
     finished: bool
     automatic_key: str | None
     view_digest: str
+    input_digest: str | None = None
     label_field: str | None
     embeddings_field: str | None
     model: str | None
@@ -79,6 +83,12 @@ class AnalysisResults(RunResults):
     classes : list
     overlap : list of lists, or None
         Between `classes`, from 0 to 1. `overlap_notes` says why it, or part of it, is missing.
+    overlap_stderr : list of lists, or None
+    overlap_options : dict or None
+        What `score_overlap` was given.
+    capacity, dominating_capacity : dict or None
+        What `probe_capacity` found on all samples, and on dominating ones: `CapacityProbe`'s
+        attributes without their underscore, with each table as a dict of columns.
     """
 
     n_samples: int
@@ -97,6 +107,12 @@ class AnalysisResults(RunResults):
     per_class: dict[str, list[Any]]
     tagged_ids: list[str]
     user_tagged_ids: list[str]
+    # A record may lack these.
+    overlap_stderr: list[list[float]] | None = None
+    overlap_options: dict[str, Any] | None = None
+    cluster_pairs: dict[str, list[Any]] | None = None
+    capacity: dict[str, Any] | None = None
+    dominating_capacity: dict[str, Any] | None = None
 
     @property
     def finished(self) -> bool:
@@ -104,10 +120,41 @@ class AnalysisResults(RunResults):
         return bool(self.config.finished)
 
     def summary(self) -> pd.DataFrame:
-        """`EpsilonClusterer.summary`, with each class's largest `overlap` and `overlaps_with`."""
+        """`EpsilonClusterer.summary`, with each class's largest `overlap`, and its dispersity."""
         columns = dict(self.per_class)
         index = pd.Index(columns.pop("class"), dtype=object, name="class")
         return pd.DataFrame(columns, index=index)
+
+    def cluster_overlap(self) -> pd.DataFrame:
+        """The top of `JSOverlapScorer.cluster_overlap`, with the dominating samples' IDs."""
+        return pd.DataFrame(self.cluster_pairs)
+
+    def plot_overlap(self, **options: Any) -> OverlapDisplay:
+        """Draw the overlap heatmap. `options` go to `OverlapDisplay.plot`."""
+        if self.overlap is None:
+            raise ValueError(f"The run {self.key!r} has no overlap: it needs two or more classes.")
+        return OverlapDisplay(self.overlap, self.classes).plot(**options)
+
+    def plot_capacity(self) -> CapacityDisplay:
+        """Draw the capacity curves, with those of the dominating samples if they were probed."""
+        if self.capacity is None:
+            raise ValueError(f"The run {self.key!r} has no capacity curves. Call probe_capacity.")
+        axes = None
+        for name, found in {"All": self.capacity, "Dominating": self.dominating_capacity}.items():
+            if found is not None:
+                curves = pd.DataFrame(found["curves"])
+                curves["capacity"] = pd.Series(found["curves"]["capacity"], dtype=object)
+                learning = pd.DataFrame(found["learning_curve"])
+                display = CapacityDisplay(curves, found["min_capacity"], learning)
+                axes = display.plot(axes, name=f"{name} samples").ax_
+        return display
+
+    def inherit_capacity(self, earlier: AnalysisResults | None) -> None:
+        """Keep what still holds of an earlier run on the same inputs."""
+        if earlier is not None and earlier.capacity is not None:
+            self.capacity = earlier.capacity
+            if (earlier.eps, earlier.n_clusters) == (self.eps, self.n_clusters):
+                self.dominating_capacity = earlier.dominating_capacity
 
     def dominating_view(self) -> fo.DatasetView:
         """The dominating samples."""
@@ -122,6 +169,19 @@ class AnalysisResults(RunResults):
     def _from_dict(cls, d: dict[str, Any], samples: Any, config: Any, key: str) -> AnalysisResults:
         config.check_format(key)
         return cls(samples, config, key, **d)
+
+
+def plain(value: Any) -> Any:
+    """An option or a result as the database can store it."""
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("list")
+    if isinstance(value, dict):
+        return {str(name): plain(entry) for name, entry in value.items()}
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return list(map(plain, value))
+    return value if isinstance(value, str | int | float | None) else repr(value)
 
 
 def refresh(dataset: fo.Dataset) -> None:

@@ -23,6 +23,7 @@ from ._threads import thread_count
 from ._validation import check_radius, draw_seed, encode_labels
 from .clustering import eps_for_count, find_clusters
 from .neighbors import Points, automatic_radii, copy_groups, distinct_rows, get_metric
+from .theory import clique_lower_bound, cluster_lower_bound
 
 
 class EpsilonClusterer(
@@ -176,9 +177,10 @@ class EpsilonClusterer(
         self._dominating = metric.keep(Points(X, self.dominating_indices_))
         self._n_features_out = self.n_clusters_
 
-        def by_class(chosen: Any = slice(None), values: Any = None) -> np.ndarray:
-            return np.bincount(groups[chosen], values, len(names))
+        def by_class(chosen: Any = slice(None)) -> np.ndarray:
+            return np.bincount(groups[chosen], minlength=len(names))
 
+        degrees = np.split(self.degrees_[np.argsort(groups)], by_class().cumsum()[:-1])
         self._summary = {
             "class": names,
             "samples": by_class(),
@@ -186,8 +188,8 @@ class EpsilonClusterer(
             "lower_bound": by_class(self.independent_indices_),
             "max_clique": clusters.clique_numbers,
             "max_clique_exact": clusters.clique_numbers_exact,
-            "eq5_clusters": by_class(values=1 / (1 + self.degrees_)),
-            "eq6_clique": by_class(values=1 / (by_class()[groups] - self.degrees_)),
+            "eq5_clusters": list(map(cluster_lower_bound, degrees)),
+            "eq6_clique": list(map(clique_lower_bound, degrees)),
             "near_copies": by_class() - by_class(originals),
             "conflicts": by_class(self.conflict_indices_),
         }
@@ -229,6 +231,14 @@ class EpsilonClusterer(
             (1 - distances / self.eps_, graph.indices, graph.indptr), shape=graph.shape
         )
         return closeness if self.sparse_output else closeness.toarray()
+
+    def cluster_graph(self) -> sp.csr_matrix:
+        """The ε-graph of the dominating rows, whatever their classes: a row for each cluster."""
+        check_is_fitted(self)
+        if self.metric == "precomputed":
+            raise ValueError("With metric='precomputed', no distances between clusters are kept.")
+        threads = thread_count(self.n_jobs)
+        return get_metric(self.metric).graph(self._dominating, None, self.eps_, threads)
 
     def _nearby(self, X: Any) -> tuple[sp.csr_matrix, np.ndarray, np.ndarray]:
         """The graph from X to the dominating rows, with each edge's row and length."""

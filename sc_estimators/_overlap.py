@@ -1,54 +1,56 @@
-"""The estimator of Jensen–Shannon overlap between classes."""
+"""The estimator of Jensen–Shannon overlap between classes, and of dispersity within them."""
 
 from __future__ import annotations
 
-import math
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from ._device import check_device, torch_device
+from ._clusterer import EpsilonClusterer
+from ._device import check_device
 from ._progress import stage
-from ._threads import serial_blas, thread_count, torch_threads
-from ._validation import check_vectors, draw_seed, encode_labels
-from .critic import FOLDS, pairwise_cross_entropy, plan_folds, sample_losses, standardise
-from .neighbors import Distinct, Points, automatic_radii, copy_groups, distinct_rows, get_metric
-
-MAX_CLASSES = 5_000
-MAX_LOGITS = 1_500_000_000
-_CRITICS = {"auto": ("linear", "mlp"), "linear": ("linear",), "mlp": ("mlp",)}
-
-
-def check_overlap_size(n_rows: int, n_classes: int) -> None:
-    """Raise if the overlap of so many classes cannot be scored."""
-    if n_classes < 2:
-        raise ValueError(f"Overlap needs two or more classes; the labels hold {n_classes} class.")
-    if n_classes > MAX_CLASSES or n_rows * n_classes > MAX_LOGITS:
-        raise ValueError(
-            f"Overlap is limited to {MAX_CLASSES:,} classes, and to {MAX_LOGITS:,} rows times "
-            f"classes; the labels hold {n_classes:,} classes in {n_rows:,} rows."
-        )
+from ._threads import thread_count
+from ._validation import check_classes, check_vectors, draw_seed, encode_labels, warn_of_classes
+from .critic import Critic, Split, check_critic, make_critic, split_as_given, split_rows
+from .overlap import (
+    Overlap,
+    cross_fit,
+    dispersity_of_groups,
+    dispersity_of_losses,
+    dispersity_of_modes,
+    halves,
+    logit_columns,
+    measure_overlap,
+    overlapping_clusters,
+)
 
 
 class JSOverlapScorer(BaseEstimator):
-    """Measure how far each pair of classes blurs together, from 0 (separable) to 1 (the same).
+    """Measure how far each pair of classes blurs together, and how far each falls apart.
 
-    Overlap is one minus the Jensen–Shannon divergence in bits. It is read from the balanced
-    cross-entropy of a critic (Eq. 11 of Mei et al., AAAI 2022), on rows that the critic did not
-    train on. An imperfect critic overstates it on average, more so with few rows in many
-    dimensions. Near-copies share a fold, so they cannot vouch for each other. The fit
-    holds a float32 copy of X, and two logits for each row and class.
+    Overlap is one minus the Jensen–Shannon divergence in bits, from 0 (separable) to 1 (the
+    same). It is read from the balanced cross-entropy of a critic (Eq. 11 of Mei et al., AAAI
+    2022), on rows that the critic did not train on. An imperfect critic overstates it on average,
+    more so with few rows in many dimensions. Near-copies share a fold, so they cannot vouch for
+    each other. The fit holds a float32 copy of X, and a logit for each row and class.
 
     Parameters
     ----------
-    critic : {"auto", "linear", "mlp"}
-        "auto" trains both, and blends them by their held-out loss.
+    critic : {"auto", "linear", "mlp", "precomputed"} or classifier
+        "auto" trains both of ours, and blends them by their held-out loss. A scikit-learn
+        classifier is fitted once for each fold. With "precomputed", X holds the logits of your
+        own model, a column for each class; they understate overlap if it trained on these rows.
+    calibrate : bool
+        Whether to rescale "precomputed" logits to the temperature that fits best. The paper does
+        not. Critics that are trained here are always calibrated.
     device : {"auto", "cpu", "cuda"}
-        Where the critic trains.
+        Where our critics train.
     n_jobs : int or None
         Threads; -1 is all cores.
     verbose : bool
@@ -61,13 +63,22 @@ class JSOverlapScorer(BaseEstimator):
     classes_ : ndarray of shape (k,)
     overlap_ : ndarray of shape (k, k)
         Symmetric, with 1 on the diagonal; NaN for a class in `unscored_`.
+    overlap_stderr_ : ndarray of shape (k, k)
+        Its standard error, with near-copies counted once. The critic's bias is not included.
     cross_entropy_ : ndarray of shape (k, k)
-        The same in nats, unclipped: ln 2 means no separation.
+        Overlap in nats, unclipped: ln 2 means no separation.
     class_overlap_ : ndarray of shape (k,)
         Each class's largest overlap with another.
+    dispersity_ : ndarray of shape (k,)
+        The divergence in bits between two modes found in each class: 0 for a single peak, and NaN
+        under 30 rows. Given `groups`, the mean divergence between those instead.
+    loss_dispersity_ : ndarray of shape (k,)
+        The mean loss of each class's harder half, less that of its easier half, in nats.
+    logits_ : ndarray of shape (n, k)
+        Held out, with all classes equally likely beforehand. NaN for a row labelled None or NaN,
+        or of an unscored class.
     sample_loss_ : ndarray of shape (n,)
-        Each row's held-out cross-entropy, with all classes equally likely beforehand. NaN for
-        a row labelled None or NaN, or of an unscored class.
+        Each row's cross-entropy under `logits_`.
     confused_with_ : ndarray of shape (n,), dtype object
         The likeliest class other than the row's own; None where the loss is NaN.
     unscored_ : dict
@@ -85,101 +96,158 @@ class JSOverlapScorer(BaseEstimator):
 
     def __init__(
         self,
-        critic: str = "auto",
+        critic: Any = "auto",
         *,
+        calibrate: bool = False,
         device: str = "auto",
         n_jobs: int | None = -1,
         verbose: bool = False,
         random_state: Any = 0,
     ) -> None:
         self.critic = critic
+        self.calibrate = calibrate
         self.device = device
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, copy_labels: Any = None) -> JSOverlapScorer:
+    def check_params(self) -> None:
+        """Raise the errors in the parameters that `fit` would, before costly work on its input."""
+        check_critic(self.critic)
+        check_device(self.device)
+        thread_count(self.n_jobs)
+
+    def fit(
+        self, X: Any, y: Any, copy_labels: Any = None, *, groups: Any = None
+    ) -> JSOverlapScorer:
         """Score the classes y of the rows of X, of shape (n, d).
 
         `copy_labels`, such as a fitted `EpsilonClusterer.copy_labels_`, gives one number to rows
-        that must share a fold. By default Euclidean near-copies are found here.
+        that must share a fold. By default Euclidean near-copies are found here. `groups`, such as
+        each row's camera or site, divides the classes for `dispersity_`.
         """
-        if not isinstance(self.critic, str) or self.critic not in _CRITICS:
-            raise ValueError(f"critic must be one of {tuple(_CRITICS)}, got {self.critic!r}.")
-        if y is None:
-            raise ValueError("JSOverlapScorer requires y to be passed, but the target y is None.")
-        check_device(self.device)
-        threads = thread_count(self.n_jobs)
+        self.check_params()
+        threads, seed = thread_count(self.n_jobs), draw_seed(self.random_state)
         X = check_vectors(X, estimator=self)
-        classes, codes = encode_labels(y, len(X))
-        check_overlap_size(len(X), len(classes))
-        labelled = np.flatnonzero(codes >= 0)
-        distinct = distinct_rows(Points(X, labelled), codes[labelled], threads)
-        groups = self._groups(distinct, copy_labels, threads)
+        classes, codes = check_classes(y, len(X), self)
+        divisions = None if groups is None else encode_labels(groups, len(X), "groups")
+        self._columns = None
+        if self.critic == "precomputed":
+            self._columns = logit_columns(X, getattr(self, "feature_names_in_", None), classes)
+        split = self._split(X, codes, copy_labels, seed)
 
-        seed = draw_seed(self.random_state)
-        rows, repeats, folds, sizes = plan_folds(distinct.classes, distinct.weights, groups, seed)
-        enough = sizes >= FOLDS
-        self.classes_ = classes
-        self.unscored_ = {
-            name: f"{size} of the {FOLDS} samples needed, with near-copies counted once"
-            if size < FOLDS
-            else "no other class is large enough to compare with"
-            for name, size in zip(classes.tolist(), sizes, strict=True)
-            if size < FOLDS or enough.sum() < 2
-        }
-        self.cross_entropy_ = np.full((len(classes),) * 2, np.nan)
-        self.sample_loss_ = np.full(len(X), np.nan)
-        self.confused_with_ = np.full(len(X), None, object)
-        if enough.sum() >= 2:
-            kept = enough[distinct.classes[rows]]
-            rows, repeats, folds = rows[kept], repeats[kept], folds[kept]
-            kept_codes = (enough.cumsum() - 1)[distinct.classes[rows]]
-            logits = self._logits(distinct.points.take(rows), kept_codes, repeats, folds, seed)
-            pairs = np.ix_(enough, enough)
-            self.cross_entropy_[pairs] = pairwise_cross_entropy(logits, kept_codes, repeats)
-            losses, rivals = sample_losses(logits, kept_codes)
-            scored = kept[distinct.inverse]
-            positions = (kept.cumsum() - 1)[distinct.inverse[scored]]
-            self.sample_loss_[labelled[scored]] = losses[positions]
-            self.confused_with_[labelled[scored]] = classes[enough][rivals[positions]]
-        self.overlap_ = np.clip(self.cross_entropy_ / math.log(2), 0, 1)
-        self.overlap_[np.diag(np.isfinite(self.overlap_.diagonal()))] = 1.0
-        others = np.where(np.eye(len(classes), dtype=bool), np.nan, self.overlap_)
-        self.class_overlap_ = np.fmax.reduce(others, axis=1)
-        if self.unscored_:
-            name, reason = next(iter(self.unscored_.items()))
-            warnings.warn(
-                f"Overlap is NaN for {len(self.unscored_):,} of {len(classes):,} classes (first: "
-                f"{name!r}: {reason}). See unscored_.",
-                stacklevel=2,
+        make = self._maker(self.critic, classes)
+        with stage("Measuring class overlap", 1, self.verbose) as advance:
+            self._fitted, scored, self.logits_ = cross_fit(
+                make, self._input(X), split, classes, seed, advance
             )
+        self._scored = scored
+        self._overlap = measured = measure_overlap(self.logits_, scored, classes, threads)
+        self.classes_, self.unscored_ = classes, self._fitted.unscored(classes)
+        self.overlap_, self.overlap_stderr_ = measured.overlap, measured.overlap_stderr
+        self.cross_entropy_, self.class_overlap_ = measured.cross_entropy, measured.class_overlap
+        self.sample_loss_, self.confused_with_ = measured.sample_loss, measured.confused_with
+        self.loss_dispersity_ = self._dispersity_by(lambda rows: halves(self.sample_loss_[rows]))
+        if divisions is None:
+            self.dispersity_ = dispersity_of_modes(
+                X, split, len(classes), seed, threads, self.verbose
+            )
+        else:
+            make = self._maker(self.critic if self._columns is None else "auto", divisions[0])
+            self.dispersity_ = dispersity_of_groups(
+                make, X, split, len(classes), divisions[1], seed, self.verbose
+            )
+        warn_of_classes("Overlap is NaN for", self.unscored_, len(classes))
+        if divisions is not None and np.isnan(self.dispersity_).all():
+            warnings.warn("Dispersity is NaN: no class has two large enough groups.", stacklevel=2)
         return self
 
-    def _groups(self, distinct: Distinct, copy_labels: Any, threads: int) -> np.ndarray:
-        """A number for each distinct row's near-copies, in order of first appearance."""
-        if copy_labels is None:
-            metric = get_metric("euclidean")
-            radius = automatic_radii(metric, distinct, threads).copy_eps
-            return copy_groups(metric, distinct, radius, threads, self.verbose).astype(np.intp)
-        copy_labels, count = np.asarray(copy_labels), len(distinct.points.values)
-        if copy_labels.shape != (count,):
-            raise ValueError(f"X has {count:,} rows but copy_labels has shape {copy_labels.shape}.")
-        return pd.factorize(copy_labels[distinct.points.rows], use_na_sentinel=False)[0]
+    def pairs(self) -> pd.DataFrame:
+        """A row for each scored pair of classes, those that overlap most first."""
+        check_is_fitted(self)
+        return self._overlap.pairs()
 
-    def _logits(
-        self, points: Points, codes: np.ndarray, repeats: np.ndarray, folds: np.ndarray, seed: int
-    ) -> np.ndarray:
-        from .critic._training import held_out_logits  # torch takes seconds to import.
+    def cluster_overlap(self, clusterer: EpsilonClusterer) -> pd.DataFrame:
+        """Eq. 11 for ε-clusters of different classes, those that overlap most first.
 
-        kinds, device = _CRITICS[self.critic], torch_device(self.device)
-        with (
-            stage("Measuring class overlap", len(kinds), self.verbose) as advance,
-            torch_threads(thread_count(self.n_jobs)),
-            serial_blas(),
-        ):
-            features = standardise(points)
-            return held_out_logits(features, codes, repeats, folds, kinds, seed, device, advance)
+        `clusterer` was fitted on the same rows and classes. There is a row for each two clusters
+        whose dominating samples are within ε. The critic is that of their classes.
+        """
+        labels = self._cluster_labels(clusterer)
+        codes = np.full(len(labels), -1)
+        codes[self._scored.rows] = self._scored.codes
+        graph = clusterer.cluster_graph().tocoo()
+        pairs = overlapping_clusters(self.logits_, codes, self.classes_, labels, *graph.coords)
+        return pairs.sort_values("cross_entropy", ascending=False, kind="stable", ignore_index=True)
+
+    def cluster_dispersity(self, clusterer: EpsilonClusterer) -> np.ndarray:
+        """For each class, how far two of its ε-clusters differ in mean loss, on average."""
+        return self._dispersity_by(self._cluster_labels(clusterer).take)
+
+    def predict_logits(self, X: Any) -> np.ndarray:
+        """As `logits_`, for new rows: the mean over the critics of all folds."""
+        return self._fitted_logits(X)[1]
+
+    def evaluate(self, X: Any, y: Any, copy_labels: Any = None) -> Overlap:
+        """Measure new rows with the fitted critic, which does not train on them.
+
+        The result has this estimator's `overlap`, `sample_loss` and so on, for `classes_`.
+        """
+        X, logits = self._fitted_logits(X)
+        names, codes = encode_labels(y, len(X))
+        known = {name: code for code, name in enumerate(self.classes_.tolist())}
+        if unknown := [name for name in names.tolist() if name not in known]:
+            raise ValueError(f"y holds classes that the critic has not seen: {unknown[:5]}.")
+        positions = np.array([*map(known.get, names.tolist()), -1])
+        codes = np.where(self._fitted.is_scored[positions], positions, -1)[codes]
+        if (codes < 0).all():
+            raise ValueError("No row has the label of a class that the critic could score.")
+        split = self._split(X, codes, copy_labels, 0)
+        return measure_overlap(logits, split, self.classes_, thread_count(self.n_jobs))
+
+    def score(self, X: Any, y: Any) -> float:
+        """Minus the critic's loss on new rows, as a mean over classes. Higher is better."""
+        losses = self.evaluate(X, y, np.arange(len(check_vectors(X)))).sample_loss
+        return -float(pd.Series(losses).groupby(encode_labels(y, len(losses))[1]).mean().mean())
+
+    def _split(self, X: np.ndarray, codes: np.ndarray, copy_labels: Any, seed: int) -> Split:
+        if self._columns is not None:  # Rows with equal logits need not be copies.
+            return split_as_given(X, codes, copy_labels, seed, thread_count(self.n_jobs))
+        return split_rows(X, codes, copy_labels, seed, thread_count(self.n_jobs), self.verbose)
+
+    def _maker(self, critic: Any, classes: np.ndarray) -> Callable[[np.ndarray], Critic]:
+        options = self.calibrate, self.device, thread_count(self.n_jobs)
+        return lambda chosen: make_critic(critic, classes, chosen, *options)
+
+    def _input(self, X: np.ndarray) -> np.ndarray:
+        if self._columns is None or np.array_equal(self._columns, np.arange(X.shape[1])):
+            return X
+        return X[:, self._columns]
+
+    def _fitted_logits(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self)
+        X = check_vectors(X, estimator=self, reset=False)
+        return X, self._fitted.predict(self._input(X))
+
+    def _cluster_labels(self, clusterer: EpsilonClusterer) -> np.ndarray:
+        check_is_fitted(self)
+        check_is_fitted(clusterer)
+        if len(clusterer.labels_) != len(self.sample_loss_):
+            raise ValueError(
+                f"The clusterer was fitted on {len(clusterer.labels_):,} rows, and the scorer on "
+                f"{len(self.sample_loss_):,}. Fit both on the same rows."
+            )
+        return clusterer.labels_
+
+    def _dispersity_by(self, parts_of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        dispersity = np.full(len(self.classes_), np.nan)
+        for span in self._scored.spans():
+            rows, code = self._scored.rows[span], self._scored.codes[span.start]
+            dispersity[code] = dispersity_of_losses(self.sample_loss_[rows], parts_of(rows))
+        return dispersity
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "dispersity_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

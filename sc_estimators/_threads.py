@@ -14,6 +14,7 @@ from functools import cache
 from numbers import Integral
 from typing import TypeVar
 
+import numpy as np
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
@@ -39,6 +40,12 @@ def thread_count(n_jobs: int | None) -> int:
 def blocks(count: int, size: int) -> list[slice]:
     """Cut ``range(count)`` into slices of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def runs(values: np.ndarray) -> list[slice]:
+    """Cut an array into slices of equal values."""
+    starts = np.flatnonzero(np.diff(values, prepend=values[:1] - 1)).tolist()
+    return list(map(slice, starts, [*starts[1:], len(values)]))
 
 
 def thread_map(
@@ -93,3 +100,12 @@ def torch_threads(threads: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def torch_work(threads: int) -> Iterator[None]:
+    """Give the cores to torch, and record no gradients, whatever the caller has set."""
+    import torch
+
+    with torch_threads(threads), serial_blas(), torch.inference_mode():
+        yield

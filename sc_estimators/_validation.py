@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from numbers import Real
 from typing import Any
 
@@ -14,6 +15,8 @@ from sklearn.utils.validation import check_array, check_random_state, column_or_
 from ._threads import blocks
 
 MAX_DENSIFIED_VALUES = 2**31
+MAX_CLASSES = 5_000
+MAX_LOGITS = 1_500_000_000
 
 
 def describe_rows(flagged: np.ndarray) -> tuple[str, str]:
@@ -81,19 +84,51 @@ def _check_finite(X: np.ndarray, name: str) -> None:
     raise ValueError(f"{count} of {name} contain NaN or infinity {first}. Drop or impute them.")
 
 
-def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+def encode_labels(y: Any, n_rows: int, name: str = "y") -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes, and each row's position among them; -1 for None or NaN."""
     if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
         y = np.array(y, dtype=object)  # NumPy would turn a NaN among texts into "nan".
     labels = column_or_1d(np.asarray(as_numpy(y)), warn=True)
     if len(labels) != n_rows:
-        raise ValueError(f"X has {n_rows:,} rows but y has {len(labels):,} labels.")
+        raise ValueError(f"X has {n_rows:,} rows but {name} has {len(labels):,} labels.")
     codes, classes = pd.factorize(labels, sort=True)
     if (
         classes.dtype.kind == "f"
         and not (np.isfinite(classes) & (classes == classes.round())).all()
     ):
         raise ValueError(
-            "Unknown label type: continuous. y must hold classes, but has fractions or infinity."
+            f"Unknown label type: continuous. {name} must hold classes, but has fractions or "
+            "infinity."
         )
     return classes, codes
+
+
+def check_classes(y: Any, n_rows: int, estimator: Any) -> tuple[np.ndarray, np.ndarray]:
+    """`encode_labels`, for an estimator that compares two or more classes."""
+    name = type(estimator).__name__
+    if y is None:
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    classes, codes = encode_labels(y, n_rows)
+    check_class_count(n_rows, len(classes), name)
+    return classes, codes
+
+
+def check_class_count(n_rows: int, n_classes: int, subject: str) -> None:
+    """Raise unless a classifier can be trained on so many classes."""
+    if n_classes < 2:
+        raise ValueError(f"{subject} needs two or more classes; the labels hold {n_classes} class.")
+    if n_classes > MAX_CLASSES or n_rows * n_classes > MAX_LOGITS:
+        raise ValueError(
+            f"{subject} is limited to {MAX_CLASSES:,} classes, and to {MAX_LOGITS:,} rows times "
+            f"classes; the labels hold {n_classes:,} classes in {n_rows:,} rows."
+        )
+
+
+def warn_of_classes(subject: str, reasons: dict[Any, str], n_classes: int) -> None:
+    """Warn the caller of `fit` of the classes in an estimator's `unscored_`, if any."""
+    for name, reason in list(reasons.items())[:1]:
+        warnings.warn(
+            f"{subject} {len(reasons):,} of {n_classes:,} classes (first: {name!r}: {reason}). "
+            "See unscored_.",
+            stacklevel=3,
+        )

@@ -48,3 +48,15 @@ def assert_bracketed(adjacent, labels, independent):
     assert adjacent[together].all()
     assert not adjacent[np.ix_(independent, independent)].any()
     assert np.array_equal(np.unique(labels), np.arange(labels.max() + 1))
+
+
+def best_split_impurity(X, y, weights, gini):
+    """The least weighted impurity that one threshold on one column leaves; None if none can."""
+
+    def impurity(side):
+        counts = np.bincount(y[side], weights[side])
+        shares = counts[counts > 0] / counts.sum()
+        return counts.sum() * (1 - shares @ shares if gini else -shares @ np.log(shares))
+
+    sides = [column <= value for column in X.T for value in np.unique(column)[:-1]]
+    return min((impurity(side) + impurity(~side) for side in sides), default=None)

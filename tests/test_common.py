@@ -13,14 +13,21 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sc_estimators import EpsilonClusterer, JSOverlapScorer
+from sc_estimators import CapacityProbe, EpsilonClusterer, JSOverlapScorer
 
 X, y = load_digits(n_class=3, return_X_y=True, as_frame=True)
 
 
 @pytest.mark.filterwarnings("ignore:Overlap is NaN", "ignore:n_clusters=. is below")
+@pytest.mark.filterwarnings("ignore:Held-out accuracy", "ignore:The tree cannot")
 @parametrize_with_checks(
-    [EpsilonClusterer(), EpsilonClusterer(sparse_output=False), JSOverlapScorer()]
+    [
+        EpsilonClusterer(),
+        EpsilonClusterer(sparse_output=False),
+        JSOverlapScorer(),
+        JSOverlapScorer(LogisticRegression()),
+        CapacityProbe(),
+    ]
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -1,18 +1,15 @@
+import pickle
+
 import numpy as np
 import pytest
 import torch
+from scipy.special import log_softmax
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import roc_auc_score
 
-from sc_estimators import JSOverlapScorer
-from sc_estimators.critic import plan_folds
-
-
-def gaussians(separation, sizes=(2000, 2000), columns=2):
-    y = np.repeat(np.arange(len(sizes)), sizes)
-    X = np.random.default_rng(0).normal(size=(len(y), columns))
-    X[:, 0] += separation * y
-    return X, y
+from sc_estimators import EpsilonClusterer, JSOverlapScorer
+from sc_estimators.critic import Split
+from tests.shapes import SHAPES, gaussians
 
 
 def overlap(X, y, **options):
@@ -23,6 +20,72 @@ def overlap(X, y, **options):
 @pytest.mark.parametrize(("separation", "truth"), [(0, 1), (1, 0.839), (2, 0.513), (4, 0.087)])
 def test_overlap_of_gaussians(separation, truth, columns):
     assert overlap(*gaussians(separation, columns=columns)) == pytest.approx(truth, abs=0.03)
+
+
+@pytest.mark.parametrize(("separation", "truth"), [(0, 1), (1, 0.839), (2, 0.513), (4, 0.087)])
+def test_overlap_of_gaussians_in_512_dimensions(separation, truth):
+    assert overlap(*gaussians(separation, columns=512)) == pytest.approx(truth, abs=0.07)
+
+
+@pytest.mark.parametrize("columns", [2, 16])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_overlap_of_shapes_that_no_line_separates(shape, columns):
+    X, y, truth = SHAPES[shape](columns)
+    assert overlap(X, y) == pytest.approx(truth, abs=0.05)
+
+
+def test_many_classes_along_one_line_are_separable():
+    y = np.arange(2000) % 100
+    X = y[:, None] + np.random.default_rng(0).normal(0, 0.05, (2000, 1))
+    assert JSOverlapScorer("linear").fit(X, y).class_overlap_.max() < 0.01
+
+
+def test_the_standard_error_is_the_spread_between_samples():
+    fits = [JSOverlapScorer("linear").fit(*gaussians(2, (400, 200), seed=s)) for s in range(40)]
+    spread = np.std([s.overlap_[0, 1] for s in fits], ddof=1)
+    assert np.mean([s.overlap_stderr_[0, 1] for s in fits]) == pytest.approx(spread, rel=0.3)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_copies_do_not_narrow_the_standard_error(noise):
+    X, y = gaussians(2, (300, 300), columns=20)
+    copies = X.repeat(4, axis=0) + np.random.default_rng(1).normal(0, noise, (2400, 20))
+    once, often = JSOverlapScorer().fit(X, y), JSOverlapScorer().fit(copies, y.repeat(4))
+    assert often.overlap_stderr_ == pytest.approx(once.overlap_stderr_, rel=0.2)
+
+
+def test_new_rows_are_scored_by_the_fitted_critic():
+    names = np.array(["a", "b", "c"])
+    X, y = gaussians(2, (1000, 1000, 1000))
+    s = pickle.loads(pickle.dumps(JSOverlapScorer().fit(X, names[y])))
+    X, y = gaussians(2, (2000, 500), seed=1)
+    new = s.evaluate(X, names[y])
+    assert new.overlap[0, 1] == pytest.approx(0.513, abs=3 * new.overlap_stderr[0, 1])
+    assert np.isnan(new.overlap[2]).all() and new.pairs()["class_b"].tolist() == ["b"]
+    losses = -log_softmax(s.predict_logits(X), axis=1)[np.arange(len(y)), y]
+    assert new.sample_loss == pytest.approx(losses, abs=1e-5)
+    assert s.score(X, names[y]) == pytest.approx(-(losses[:2000].mean() + losses[2000:].mean()) / 2)
+    assert s.evaluate(X, names[1 - y]).cross_entropy[0, 1] > 2  # It does not learn from them.
+    with pytest.raises(ValueError, match=r"has not seen: \['d'\]"):
+        s.evaluate(X[:2], ["a", "d"])
+
+
+def test_the_clusters_that_overlap_most_are_those_that_share_a_place():
+    centres = np.array([[0, 0], [20, 0], [0, 20], [0, 20], [40, 40]])
+    blobs = np.arange(5).repeat(100)
+    X, y = centres[blobs] + np.random.default_rng(0).normal(0, 0.3, (500, 2)), blobs % 2
+    s, c = JSOverlapScorer().fit(X, y), EpsilonClusterer(eps=5).fit(X, y)
+    (pair,) = s.cluster_overlap(c).itertuples()
+    assert (pair.cluster_a, pair.cluster_b) == (c.labels_[200], c.labels_[300])
+    assert (pair.class_a, pair.class_b, pair.size_a, pair.size_b) == (0, 1, 100, 100)
+    assert (
+        pair.cross_entropy == pytest.approx(s.sample_loss_[200:400].mean()) and pair.overlap > 0.9
+    )
+    assert s.cluster_overlap(EpsilonClusterer(eps=1e-9).fit(X, y)).empty
+    with pytest.raises(ValueError, match="span classes"):
+        s.cluster_overlap(EpsilonClusterer(eps=5).fit(X))
+    with pytest.raises(ValueError, match="same rows"):
+        s.cluster_overlap(EpsilonClusterer(eps=5).fit(X[:9], y[:9]))
 
 
 def test_only_the_mlp_sees_a_shape_that_no_line_separates():
@@ -42,6 +105,7 @@ def test_attributes_agree_with_each_other():
     assert s.overlap_[1, 2] < 0.15 < 0.4 < s.overlap_[0, 1]
     assert s.class_overlap_[1:].tolist() == s.overlap_[0, 1:].tolist()
     assert np.mean(s.confused_with_[y == 0] == "$x") > 0.95
+    assert s.pairs()["overlap"].tolist() == sorted(s.overlap_[np.triu_indices(3, 1)], reverse=True)
 
 
 def test_row_order_changes_nothing():
@@ -148,7 +212,7 @@ def test_the_callers_torch_state_neither_matters_nor_changes():
 def test_folds_are_stratified_and_keep_groups_whole():
     groups = np.arange(500).repeat(np.random.default_rng(0).integers(1, 4, 500))
     codes = (groups >= 5).astype(int) + (groups >= 200)
-    folds = plan_folds(codes, np.ones_like(codes), groups, seed=0).folds
+    folds = Split.of(np.arange(len(codes)), codes, groups, seed=0).folds
     assert len(set(zip(groups, folds, strict=True))) == 500
     for code in range(3):
         counts = np.bincount(folds[codes == code], minlength=5)
@@ -160,6 +224,7 @@ def test_folds_are_stratified_and_keep_groups_whole():
     [
         ({"critic": "forest"}, np.arange(6000) % 2, "critic must be"),
         ({}, None, "requires y"),
+        ({}, np.arange(6000) / 7, "continuous"),
         ({}, np.zeros(6000), "two or more classes"),
         ({}, np.arange(6000), "limited to 5,000 classes"),
     ],

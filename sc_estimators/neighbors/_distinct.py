@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._jit import kernel, scramble
-from .._threads import blocks, thread_map
+from .._threads import blocks, runs, thread_map
 from ._frame import Points
 
 
@@ -31,8 +31,7 @@ class Distinct(NamedTuple):
 
     def spans(self) -> list[slice]:
         """The positions of each class that has rows."""
-        bounds = [0, *(np.flatnonzero(np.diff(self.classes)) + 1).tolist(), len(self.classes)]
-        return list(map(slice, bounds[:-1], bounds[1:]))
+        return runs(self.classes)
 
 
 def distinct_rows(points: Points, classes: np.ndarray, threads: int) -> Distinct:

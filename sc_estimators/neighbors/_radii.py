@@ -25,11 +25,14 @@ class Radii(NamedTuple):
 
 
 @serial_blas()
-def automatic_radii(metric: Metric, distinct: Distinct, threads: int) -> Radii:
+def automatic_radii(
+    metric: Metric, distinct: Distinct, threads: int, within_classes: bool = True
+) -> Radii:
     """`eps` is about the median distance from a row to the nearest other one of its class.
 
     Where most rows have near-copies, that would measure their noise, so `eps` is then the
-    radius that makes each set of copies one cluster.
+    radius that makes each set of copies one cluster. `within_classes` has no effect on
+    `copy_eps`, and takes half the time.
     """
     in_content_order = np.unique(distinct.hashes, return_index=True)[1]
     pool = distinct.points.take(in_content_order)
@@ -44,7 +47,7 @@ def automatic_radii(metric: Metric, distinct: Distinct, threads: int) -> Radii:
     if mostly_copies:
         return Radii(copy_eps, copy_eps)
 
-    if len(spans) > 1:
+    if within_classes and len(spans) > 1:
         is_query = distinct.hashes <= distinct.hashes[in_content_order[:_QUERIES][-1]]
         found = [
             neighbor_distances(metric, rows.take(is_query[span]), rows, threads)

@@ -14,10 +14,14 @@ def dataset(mongodb, tmp_path):
     fo.delete_datasets("*")
 
 
-def open_form(page, dataset):
+def open_dataset(page, dataset):
     page.goto(f"/datasets/{dataset.name}")
     page.locator("[data-cy=looker]").first.wait_for()
     page.add_locator_handler(page.get_by_role("button", name="Dismiss"), lambda b: b.click())
+
+
+def open_form(page, dataset):
+    open_dataset(page, dataset)
     page.get_by_text("scatter_plot").click()  # The icon of our button above the grid.
     form = page.locator("[data-cy=operators-prompt-modal]")
     form.get_by_text("Radius ε").wait_for()
@@ -34,6 +38,7 @@ def test_one_click_run(page, dataset):
     for name in NAMES:
         expect(page.get_by_role("cell", name=name, exact=True).first).to_be_visible()
         expect(page.get_by_text("Most overlap")).to_contain_text(name)
+    expect(page.get_by_text("A tree that fits")).to_contain_text("an MLP of width")
     page.get_by_text("sc_cluster_size", exact=True).wait_for(state="attached")  # In the sidebar.
 
 
@@ -46,3 +51,33 @@ def test_a_failure_is_shown_with_its_cause(page, dataset):
     page.get_by_text("the field 'sc_cluster' is in use").first.wait_for()
     dataset.reload()
     assert dataset.list_runs() == []
+
+
+def test_measures_are_added_to_a_run(page, dataset):
+    dataset.set_values("site", ["north", "south"] * 30)
+    fosc.analyze(dataset, model="pixels", verbose=False)
+
+    def open_operator(label):
+        open_dataset(page, dataset)
+        page.locator("[data-cy=action-browse-operations]").click()
+        page.get_by_placeholder("Search operations by name").fill(label)
+        page.get_by_text(label, exact=True).click()
+        form = page.locator("[data-cy=operators-prompt-modal]")
+        form.get_by_text("sc: ground_truth, pixels").wait_for()
+        return form
+
+    def execute(form, expected):
+        page.wait_for_timeout(1500)  # The form resolves again half a second after a change.
+        form.get_by_role("button", name="Execute").click()
+        page.get_by_text(expected).wait_for()
+
+    form = open_operator("Probe model capacity")
+    form.get_by_role("checkbox").check()
+    execute(form, "On dominating samples alone")
+    form = open_operator("Score class overlap")
+    form.get_by_role("combobox").last.click()
+    page.get_by_role("option", name="site").click()
+    execute(form, "On dominating samples alone")  # The capacity still holds, and is kept.
+    dataset.reload()
+    assert dataset.list_runs() == ["sc"]
+    assert dataset.load_run_results("sc", cache=False).overlap_options["group_field"] == "site"

@@ -15,7 +15,7 @@ from sklearn.datasets import load_digits
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import pairwise_distances
 
-from sc_estimators import EpsilonClusterer, JSOverlapScorer
+from sc_estimators import CapacityProbe, EpsilonClusterer, JSOverlapScorer
 from sc_estimators.plots import (
     CapacityDisplay,
     ClusterSizeDisplay,
@@ -76,7 +76,7 @@ def test_import_loads_neither_matplotlib_nor_torch():
     [
         (OverlapDisplay, JSOverlapScorer()),
         (ClusterSizeDisplay, EpsilonClusterer()),
-        (CapacityDisplay, EpsilonClusterer()),
+        (CapacityDisplay, CapacityProbe()),
     ],
 )
 def test_unfitted_estimator_raises(display, estimator):
@@ -319,3 +319,10 @@ def test_an_overlay_that_would_mislead_raises(grids, message):
     first = CapacityDisplay(curves({"depth": [2, None]})).plot()
     with pytest.raises(ValueError, match=message):
         CapacityDisplay(curves(grids)).plot(first.ax_)
+
+
+def test_capacity_from_a_probe():
+    probe = CapacityProbe(forest_sizes=[1, 4], mlp_widths=[]).fit(*load_digits(return_X_y=True))
+    forest, learning = CapacityDisplay.from_estimator(probe).ax_
+    assert forest.lines[0].get_ydata().tolist() == probe.curves_["accuracy"].tolist()
+    assert learning.lines[0].get_xdata().tolist() == probe.learning_curve_["n_train"].tolist()

@@ -32,3 +32,18 @@ def test_the_operators_errors_reach_the_caller(dataset, params, message):
     with pytest.raises(Exception, match=message):
         foo.execute_operator(URI, {"dataset": dataset, "params": params})
     assert dataset.list_runs() == []
+
+
+def test_measures_are_added_to_the_chosen_run_whatever_the_view(dataset):
+    def execute(name, view, **params):
+        foo.execute_operator(URI.replace("analyze", name), {"view": view, "params": params})
+        return dataset.load_run_results("sc", cache=False)
+
+    first = execute(
+        "probe_capacity", dataset.match_tags("odd"), embeddings="vectors", tolerance=0.5
+    )
+    assert first.n_samples == 75 and first.capacity["min_capacity"]["forest"] == 1
+    params = {"run": "sc", "critic": "linear", "logits": "$none", "group_field": "$none"}
+    second = execute("score_overlap", dataset.limit(3), **params)
+    assert second.overlap_options["critic"] == "linear" and second.capacity == first.capacity
+    assert dataset.list_runs() == ["sc"]

@@ -1,0 +1,77 @@
+"""What each operator that makes or extends a run does: a form, one SDK call, and the report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import fiftyone.operators as foo
+from fiftyone.operators import types
+
+from .._report import class_table, destination, findings, notes
+from ..runs import AnalysisResults
+from ._forms import refuse
+from ._running import run_visibly, verbatim
+
+
+class Measure(foo.Operator):
+    """A subclass gives its `naming`, the entries of its form, and its call."""
+
+    naming: tuple[str, str, str, str]
+    """The operator's name, label, description and icon."""
+
+    def ask(self, ctx: Any, inputs: types.Object) -> None:
+        """Add the form's entries. A ValueError is shown in their place."""
+        raise NotImplementedError
+
+    def measure(self, ctx: Any) -> AnalysisResults:
+        raise NotImplementedError
+
+    @property
+    def config(self) -> foo.OperatorConfig:
+        name, label, description, icon = self.naming
+        return foo.OperatorConfig(
+            name=name,
+            label=label,
+            description=description,
+            icon=icon,
+            dynamic=True,
+            execute_as_generator=True,
+            allow_immediate_execution=True,
+            allow_delegated_execution=True,
+        )
+
+    def resolve_input(self, ctx: Any) -> types.Property:
+        inputs = types.Object()
+        try:
+            self.ask(ctx, inputs)
+        except ValueError as error:
+            refuse(inputs, str(error))
+        return types.Property(inputs, view=types.View(label=self.config.label))
+
+    def execute(self, ctx: Any) -> Iterator[Any]:
+        results = yield from run_visibly(ctx, lambda: self.measure(ctx))
+        if ctx.delegated:
+            ctx.set_progress(1.0, f"Run {results.key!r}: {findings(results)[0]}")
+        else:
+            yield ctx.ops.show_output(*_output(results))
+            yield ctx.ops.reload_dataset()
+
+
+def _output(results: AnalysisResults) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The report as a schema and its values."""
+    outputs = types.Object()
+    for number, line in enumerate(findings(results)):
+        outputs.view(
+            f"finding{number}", (types.Notice if number else types.Success)(label=verbatim(line))
+        )
+    if remarks := notes(results):
+        outputs.view("notes", types.Warning(label=verbatim(" ".join(remarks))))
+    rows = class_table(results)
+    table = types.TableView()
+    for column in rows[0]:
+        table.add_column(column, label=column.capitalize())
+    outputs.list("classes", types.Object(), view=table)
+    outputs.view("destination", types.Notice(label=verbatim(destination(results))))
+    view = types.View(label="Sample complexity")
+    return types.Property(outputs, view=view).to_json(), {"classes": rows}

@@ -1,0 +1,90 @@
+"""Held-out accuracy, against a model's capacity and against the number of training rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from ..critic import FOLDS, Split, deal
+from ._families import Family
+
+_HALVINGS, _FEWEST_ROWS = 4, 20
+
+
+class Holdout(NamedTuple):
+    """Positions in a split to train and to test on, and the chance that an interval misses."""
+
+    split: Split
+    train: np.ndarray
+    test: np.ndarray
+    delta: float
+
+    def worth(self, positions: np.ndarray) -> int:
+        """How many independent rows would give a mean as steady as these rows' (Kish's size)."""
+        sizes = np.bincount(self.split.units[positions]).astype(float)
+        return round(sizes.sum() ** 2 / max(sizes @ sizes, 1))
+
+    def scores(self, predictions: Sequence[np.ndarray]) -> pd.DataFrame:
+        """Accuracy with its Wilson interval, for each array of predictions for `test`."""
+        truth = self.split.codes[self.test]
+        accuracy = np.array([np.mean(codes == truth) for codes in predictions])
+        pull = ndtri(self.delta / 2) ** 2 / max(self.worth(self.test), 1)
+        middle = (accuracy + pull / 2) / (1 + pull)
+        reach = np.sqrt(pull * (accuracy * (1 - accuracy) + pull / 4)) / (1 + pull)
+        low, high = (middle - reach).clip(0, accuracy), (middle + reach).clip(accuracy, 1)
+        return pd.DataFrame({"accuracy": accuracy, "low": low, "high": high})
+
+
+def hold_out(split: Split, delta: float) -> Holdout:
+    """Test on the fold nearest its share of the rows, but for a class that lies wholly in it."""
+    sizes = np.bincount(split.folds, minlength=FOLDS)
+    is_test = split.folds == np.where(sizes, abs(sizes - sizes.mean()), np.inf).argmin()
+    is_test &= ~np.isin(split.units, split.units[~np.isin(split.codes, split.codes[~is_test])])
+    return Holdout(split, np.flatnonzero(~is_test), np.flatnonzero(is_test), delta)
+
+
+def capacity_curve(
+    family: Family, capacities: Sequence[Any], holdout: Holdout, advance: Callable[[float], object]
+) -> pd.DataFrame:
+    """A row for each capacity."""
+    curve = holdout.scores(family.predict(capacities, holdout.train, holdout.test, advance))
+    curve.insert(0, "capacity", pd.Series(list(capacities), dtype=object))
+    return curve
+
+
+def smallest_sufficient(curve: pd.DataFrame, tolerance: float) -> pd.Series:
+    """The first row of a curve that is within `tolerance` of its best."""
+    accuracy = curve["accuracy"].to_numpy()
+    return curve.iloc[np.argmax(accuracy >= accuracy.max() - tolerance - 1e-12)]
+
+
+def learning_curve(
+    family: Family,
+    point: pd.Series,
+    holdout: Holdout,
+    seed: int,
+    advance: Callable[[float], object],
+) -> pd.DataFrame:
+    """The model at a `point` of its curve, on nested, stratified halvings of its training rows."""
+    own = holdout.split.take(holdout.train)
+    turns = deal(own.codes, own.units, seed)
+    subsets = [
+        holdout.train[is_kept]
+        for halvings in range(_HALVINGS, 0, -1)
+        if (is_kept := turns % 2**halvings == 0).sum() >= _FEWEST_ROWS
+        if np.ptp(own.codes[is_kept]) and not is_kept.all()
+    ]
+
+    def predict(train: np.ndarray) -> np.ndarray:
+        part = len(train) / sum(map(len, subsets))
+        capacities = [point["capacity"]]
+        return family.predict(capacities, train, holdout.test, lambda done: advance(done * part))[0]
+
+    curve = holdout.scores(list(map(predict, subsets)))
+    curve.loc[len(curve)] = point[curve.columns].astype(float)
+    curve.insert(0, "n_train", [*map(len, subsets), len(holdout.train)])
+    return curve

@@ -1,0 +1,93 @@
+"""MLPs of every width, trained together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+import numpy as np
+import torch
+
+from .._threads import blocks, torch_work
+from ..critic import Scaler, Split, deal
+from ..critic._networks import Networks
+from ..critic._training import train as train_networks
+from ..neighbors import Points
+
+# A narrow network often settles badly, and costs next to nothing, so it gets several starts.
+_NARROW, _STARTS = 8, 3
+_VALIDATION_PARTS, _MAX_VALIDATION_ROWS = 10, 4096
+_MIN_STEPS, _PATIENCE, _MIN_GAIN = 200, 2, 1e-3
+
+
+class Mlps:
+    """A `Family` with one hidden layer. A tenth of the training rows decides when each stops."""
+
+    def __init__(self, X: np.ndarray, split: Split, seed: int, device: str, threads: int) -> None:
+        self._X, self._split, self._seed = X, split, seed
+        self._device, self._threads = device, threads
+
+    def predict(
+        self,
+        capacities: Sequence[int],
+        train: np.ndarray,
+        test: np.ndarray,
+        advance: Callable[[float], object],
+    ) -> list[np.ndarray]:
+        own = self._split.take(train)
+        is_watched = deal(own.codes, own.units, self._seed) % _VALIDATION_PARTS == 1
+        is_watched &= np.isin(own.codes, own.codes[~is_watched])  # Every class is trained on.
+        watched = train[is_watched] if is_watched.any() else train
+        scaler = Scaler(Points(self._X, own.rows))
+
+        def load(positions: np.ndarray) -> tuple[torch.Tensor, ...]:
+            features = scaler.transform(Points(self._X, self._split.rows[positions]), self._threads)
+            arrays = features, self._split.codes[positions]
+            return tuple(torch.from_numpy(array).to(self._device) for array in arrays)
+
+        with torch_work(self._threads):
+            validation = load(watched[:: len(watched) // _MAX_VALIDATION_ROWS + 1])
+            training = load(train[~is_watched])
+            best: dict[int, Networks] = {}
+            # Wide networks cost the most a step, and are done long before narrow ones.
+            teams = [list(team) for _, team in groupby(capacities, lambda width: width > _NARROW)]
+            for team in teams:
+                best |= self._train(team, training, validation, lambda s: advance(s / len(teams)))
+            found = [
+                [best[width].forward(x)[0][0].argmax(0).cpu().numpy() for width in capacities]
+                for x, _ in (load(test[block]) for block in blocks(len(test), 4096))
+            ]
+        return list(np.hstack(found))
+
+    def _train(
+        self,
+        capacities: Sequence[int],
+        training: tuple[torch.Tensor, ...],
+        validation: tuple[torch.Tensor, ...],
+        advance: Callable[[float], object],
+    ) -> dict[int, Networks]:
+        """Each width's best network so far, once none is getting better."""
+        widths = [w for w in capacities for _ in range(_STARTS if w <= _NARROW else 1)]
+        features, codes = training
+        included = features.new_ones(1, len(codes), dtype=torch.bool)
+        offsets = features.new_zeros(1, int(self._split.codes.max()) + 1)
+        best, least, stalls = {}, dict.fromkeys(capacities, np.inf), 0
+        for step, networks in train_networks(
+            widths, features, codes, included, offsets, self._seed, advance
+        ):
+            stalls += 1
+            for width, network in zip(widths, networks, strict=True):
+                loss = _brier(network, *validation)
+                if loss < least[width] - _MIN_GAIN:
+                    stalls = 0
+                if loss < least[width]:
+                    best[width], least[width] = network, loss
+            if stalls >= _PATIENCE and step >= _MIN_STEPS:
+                break
+        return best
+
+
+def _brier(network: Networks, x: torch.Tensor, codes: torch.Tensor) -> float:
+    """Smoother than accuracy, while log loss turns worse long before accuracy does."""
+    chances = network.forward(x)[0][0].softmax(0)
+    return float(chances.square().sum() - 2 * chances.gather(0, codes[None]).sum()) / len(x) + 1

@@ -1,0 +1,136 @@
+"""Our own critic: linear models and MLPs, cross-fitted, and blended by their held-out loss."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from .._threads import torch_work
+from ..neighbors import Points
+from ._calibration import Calibrator
+from ._features import Scaler
+from ._folds import FOLDS, Split
+from ._moments import by_means, by_spread, outside_folds
+from ._networks import LINEAR, Networks
+from ._training import train
+
+_MIN_HIDDEN, _MAX_HIDDEN = 96, 512
+# An MLP may sit at chance for a while before it finds a shape that no line separates.
+_MIN_MLP_STEPS = 100
+_PATIENCE, _MIN_GAIN = 2, 1e-3
+
+
+class Term(NamedTuple):
+    """One kind of model: a network for each fold, which did not train on that fold."""
+
+    networks: list[Networks]
+    is_radial: bool = False
+
+    def logits(self, x: torch.Tensor, fold: int) -> torch.Tensor:
+        """Of shape (classes, rows)."""
+        network = self.networks[fold]
+        if network.values.device != x.device:
+            network = network.like(network.values.to(x.device))
+        return network.forward(_squares(x) if self.is_radial else x)[0][0]
+
+
+class NetworkCritic:
+    """A `Critic` whose `kinds` are "linear", "mlp" or both."""
+
+    def __init__(self, kinds: tuple[str, ...], device: str, threads: int) -> None:
+        self.kinds, self.device, self.threads = kinds, device, threads
+
+    def fit(
+        self, X: np.ndarray, split: Split, seed: int, advance: Callable[[float], object]
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        with torch_work(self.threads):
+            points = Points(X, split.rows)
+            self._scaler = Scaler(points)
+            task = _Task(self._scaler.transform(points, self.threads), split, seed, self.device)
+            terms = task.closed_forms(self.kinds)
+            for kind in self.kinds:
+                terms.append(task.trained(kind, lambda share: advance(share / len(self.kinds))))
+            self._blend = task.blend(terms)
+        return lambda positions: task.held_out(self._logits, positions)
+
+    def predict(self, points: Points) -> np.ndarray:
+        with torch_work(self.threads):
+            x = torch.from_numpy(self._scaler.transform(points, self.threads))
+            return np.mean([self._logits(x, fold).numpy().T for fold in range(FOLDS)], axis=0)
+
+    def _logits(self, x: torch.Tensor, fold: int) -> torch.Tensor:
+        return reduce(torch.Tensor.add_, (t.logits(x, fold).mul_(gain) for gain, t in self._blend))
+
+
+class _Task:
+    """Standardised rows on the device, and the models that can be fitted to them."""
+
+    def __init__(self, features: np.ndarray, split: Split, seed: int, device: str) -> None:
+        self.features, self.codes, self.folds = (
+            torch.from_numpy(array).to(device) for array in (features, split.codes, split.folds)
+        )
+        self.seed, self.n_classes = seed, int(split.codes.max()) + 1
+        ones = self.features.new_ones(len(features), 1)
+        self.counts = outside_folds(ones, self.codes, self.folds, self.n_classes).clamp(min=1)
+        self.calibrator = Calibrator(split.codes, seed)
+        self.sample = self._by_fold(self.calibrator.rows)
+
+    def _by_fold(self, chosen: np.ndarray) -> list[tuple[torch.Tensor, torch.Tensor]]:
+        """For each fold, its positions among the `chosen` rows, and their features."""
+        rows = torch.from_numpy(chosen).to(self.codes.device)
+        positions = [(self.folds[rows] == fold).nonzero()[:, 0] for fold in range(FOLDS)]
+        return [(p, self.features.index_select(0, rows[p])) for p in positions]
+
+    def held_out(
+        self, model: Callable[[torch.Tensor, int], torch.Tensor], rows: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Each row's logits from the model of its own fold; by default the calibrator's rows."""
+        parts = self.sample if rows is None else self._by_fold(rows)
+        logits = self.features.new_empty(self.n_classes, sum(len(x) for _, x in parts))
+        for fold, (positions, x) in enumerate(parts):
+            if len(x):
+                logits.index_copy_(1, positions, model(x, fold))
+        return logits.cpu().numpy().T
+
+    def closed_forms(self, kinds: Sequence[str]) -> list[Term]:
+        labels = self.codes, self.folds, self.counts
+        terms = [Term(by_means(self.features, *labels))]
+        if "mlp" in kinds:
+            spreads = by_spread(_squares(self.features), *labels, self.features.shape[1])
+            terms.append(Term(spreads, is_radial=True))
+        return terms
+
+    def trained(self, kind: str, advance: Callable[[float], object]) -> Term:
+        """Train until the calibrated held-out loss stops falling, and return the best.
+
+        All folds stop at one step, so that choice is a single number too.
+        """
+        width = LINEAR if kind == "linear" else min(max(self.n_classes, _MIN_HIDDEN), _MAX_HIDDEN)
+        included = self.folds != torch.arange(FOLDS, device=self.folds.device)[:, None]
+        # Training with each fold's log priors added leaves the logits themselves free of them.
+        priors = self.counts[:, :, 0].log().float()
+        least, stalls, gain = math.inf, 0, None
+        for step, networks in train(
+            [width] * FOLDS, self.features, self.codes, included, priors, self.seed, advance
+        ):
+            gain, loss = self.calibrator.fit([self.held_out(Term(networks).logits)], gain)
+            stalls = 0 if loss < least - _MIN_GAIN else stalls + 1
+            if loss < least:
+                best, least = Term(networks), loss
+            if stalls >= _PATIENCE and (kind == "linear" or step >= _MIN_MLP_STEPS):
+                break
+        return best
+
+    def blend(self, terms: list[Term]) -> list[tuple[float, Term]]:
+        """The terms that help, with their gains."""
+        gains, _ = self.calibrator.fit([self.held_out(term.logits) for term in terms])
+        return [(float(g), t) for g, t in zip(gains, terms, strict=True) if g] or [(0, terms[0])]
+
+
+def _squares(x: torch.Tensor) -> torch.Tensor:
+    return torch.linalg.vector_norm(x, dim=1, keepdim=True).square_()

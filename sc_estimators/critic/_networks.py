@@ -1,0 +1,92 @@
+"""Several small networks on one input, held in one tensor so that they train as one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+
+import torch
+
+LINEAR = 0
+
+
+class Networks:
+    """Classifiers with one hidden layer of each of the `widths`, or else all `LINEAR`.
+
+    Their first layers form one matrix, so the costly product is shared. Rows of the input run
+    along the last axis of everything computed, which keeps a softmax over few classes fast.
+    """
+
+    def __init__(
+        self,
+        widths: Sequence[int],
+        n_features: int,
+        n_classes: int,
+        values: torch.Tensor | None = None,
+    ) -> None:
+        self.widths, self.n_features, self.n_classes = tuple(widths), n_features, n_classes
+        outputs = sum(width or n_classes for width in widths)
+        runs = [(len(list(run)), width) for width, run in groupby(widths) if width != LINEAR]
+        shapes: list[tuple[int, ...]] = [(outputs, n_features), (outputs, 1)]
+        for count, width in runs:
+            shapes += [(count, n_classes, width), (count, n_classes, 1)]
+        sizes = list(map(math.prod, shapes))
+        self.values = torch.zeros(sum(sizes)) if values is None else values
+        parts = map(torch.Tensor.view, self.values.split(sizes), shapes)
+        self.weights, self.biases = next(parts), next(parts)
+        self.heads = list(zip(parts, parts, strict=True))
+        """The second layer's weights and biases, for each run of equal widths."""
+
+    def like(self, values: torch.Tensor) -> Networks:
+        """Networks of these shapes, over other values."""
+        return Networks(self.widths, self.n_features, self.n_classes, values)
+
+    def members(self) -> list[Networks]:
+        """A copy of each network."""
+        sizes = [width or self.n_classes for width in self.widths]
+        columns = [self.weights.split(sizes), self.biases.split(sizes)]
+        columns += [
+            [row for run in layer for row in run] for layer in zip(*self.heads, strict=True)
+        ]
+        values = (torch.cat([p.flatten() for p in parts]) for parts in zip(*columns, strict=True))
+        return [
+            Networks([width], self.n_features, self.n_classes, own)
+            for width, own in zip(self.widths, values, strict=True)
+        ]
+
+    def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Logits of shape (networks, classes, rows), and the first layer's output."""
+        hidden = torch.mm(self.weights, x.T).add_(self.biases)
+        if not self.heads:
+            return hidden.view(-1, self.n_classes, len(x)), hidden
+        inputs = zip(self.heads, self._by_run(hidden.relu_()), strict=True)
+        return torch.cat([torch.bmm(w, part).add_(b) for (w, b), part in inputs]), hidden
+
+    def backward(
+        self, x: torch.Tensor, hidden: torch.Tensor, slopes: torch.Tensor, out: Networks
+    ) -> None:
+        """Write the gradient into `out`, from the loss's `slopes` along the logits.
+
+        autograd's bookkeeping would cost more than these products do.
+        """
+        if self.heads:
+            inner = torch.empty_like(hidden)
+            by_run = slopes.split([len(w) for w, _ in self.heads])
+            for (w, _), (dw, db), slope, part, into in zip(
+                self.heads, out.heads, by_run, *map(self._by_run, (hidden, inner)), strict=True
+            ):
+                torch.bmm(slope, part.mT, out=dw)
+                torch.sum(slope, 2, keepdim=True, out=db)
+                torch.bmm(w.mT, slope, out=into)
+            slopes = inner.mul_(hidden.sign())
+        slopes = slopes.view(-1, len(x))
+        torch.mm(slopes, x, out=out.weights)
+        torch.sum(slopes, 1, keepdim=True, out=out.biases)
+
+    def _by_run(self, hidden: torch.Tensor) -> list[torch.Tensor]:
+        parts = hidden.split([w.shape[0] * w.shape[2] for w, _ in self.heads])
+        return [p.view(len(w), w.shape[2], -1) for p, (w, _) in zip(parts, self.heads, strict=True)]
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Networks, (self.widths, self.n_features, self.n_classes, self.values.cpu())

@@ -1,0 +1,34 @@
+"""A scikit-learn classifier of the user's, fitted on some rows of a split."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from ._folds import Split
+
+
+class UserModel:
+    """`model` is a fitted copy. It sees the rows and labels as given, for `class_weight`'s sake."""
+
+    def __init__(
+        self, classifier: Any, X: np.ndarray, split: Split, classes: np.ndarray, seed: int
+    ) -> None:
+        self._labels = np.array(classes.tolist())  # scikit-learn refuses numbers held as objects.
+        model = clone(classifier)
+        unseeded = [
+            name
+            for name, value in model.get_params().items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        ]
+        model.set_params(**dict.fromkeys(unseeded, seed))  # So that two runs agree.
+        # Rows come class after class, which a model that learns online must not see.
+        split = split.take(np.random.default_rng(seed).permutation(len(split.rows)))
+        self.model = model.fit(X[split.rows], self._labels[split.codes])
+
+    def codes(self, labels: np.ndarray) -> np.ndarray:
+        """The class codes of labels that the model gives."""
+        return pd.Index(self._labels).get_indexer(np.ravel(labels))
