@@ -1,6 +1,7 @@
 """Real data for the benchmarks, as (vectors, labels). Embeddings are cached in `.cache/`.
 
-SC_CIFAR10 names a folder with `cifar10-test/<class>/*` and `cifar10-train/<class>/*` images.
+SC_CIFAR10 names a folder with `cifar10-test/<class>/*` and `cifar10-train/<class>/*` images,
+and `cifar10-cnn-confusion.csv`: a header, and a row of a CNN's counts for each true class.
 SC_FASHION_MNIST names a folder with the IDX files; the default is where Debian's
 `dataset-fashion-mnist` puts them.
 """
@@ -10,12 +11,13 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_digits
 
 from sc_estimators.embedding import ImageEmbedder
 
 CACHE = Path(__file__).parent / ".cache"
-RESNET = "resnet18.tv_in1k"
+RESNET, RESNET_34, DINO = "resnet18.tv_in1k", "resnet34.tv_in1k", "dinov2-small"
 
 
 def cifar10(model, splits=("test", "train")):
@@ -29,12 +31,32 @@ def _cifar10_split(model, split):
         if "SC_CIFAR10" not in os.environ:
             raise SystemExit(__doc__)
         paths = sorted(Path(os.environ["SC_CIFAR10"], f"cifar10-{split}").glob("*/[!.]*"))
-        embedder = ImageEmbedder(model, size=128 if model == RESNET else None, verbose=True)
+        embedder = ImageEmbedder(
+            model, size=128 if model in (RESNET, RESNET_34) else None, verbose=True
+        )
         X = np.concatenate([batch.vectors for batch in embedder.batches(list(map(str, paths)))])
         CACHE.mkdir(exist_ok=True)
         np.savez(cached, X=X, y=[path.parent.name for path in paths])
     with np.load(cached) as file:
         return file["X"], file["y"]
+
+
+def cifar10_confusion():
+    """A CNN's confusion counts on the test images, with the classes in sorted order."""
+    if "SC_CIFAR10" not in os.environ:
+        raise SystemExit(__doc__)
+    return pd.read_csv(Path(os.environ["SC_CIFAR10"], "cifar10-cnn-confusion.csv"), index_col=0)
+
+
+def stretched(X, y, rows, seed=0):
+    """More rows than there are: each new one lies between two real ones of its class."""
+    rng = np.random.default_rng(seed)
+    first = rng.integers(len(X), size=rows - len(X))
+    order = np.argsort(y, kind="stable")
+    starts, stops = (np.searchsorted(y[order], y[first], side) for side in ("left", "right"))
+    mixed = (X[first] + X[order[rng.integers(starts, stops)]]) / 2
+    mixed += rng.standard_normal(mixed.shape, np.float32) * X.std(axis=0) / 2
+    return np.vstack([X, mixed]), np.concatenate([y, y[first]])
 
 
 def fashion_mnist(rows=30_000):
