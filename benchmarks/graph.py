@@ -34,7 +34,7 @@ def main():
     print_machine()
     sets = {
         "CIFAR-10, ResNet-18": datasets.cifar10(datasets.RESNET)[0],
-        "CIFAR-10, DINOv2": datasets.cifar10("dinov2-small")[0],
+        "CIFAR-10, DINOv2": datasets.cifar10(datasets.DINO)[0],
         "Fashion-MNIST pixels": datasets.fashion_mnist()[0],
         "Isotropic noise": datasets.noise()[0],
     }

@@ -7,6 +7,7 @@ import logging
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import fiftyone as fo
@@ -16,16 +17,15 @@ import numpy as np
 import timm
 import torch
 from PIL import Image
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_predict
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import cross_val_predict, train_test_split
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fiftyone_sample_complexity as fosc
 from benchmarks import datasets
 from benchmarks.timing import best_time, print_machine, print_row
-from sc_estimators import EpsilonClusterer, JSOverlapScorer
+from sc_estimators import CapacityProbe, EpsilonClusterer
 from sc_estimators.embedding import ImageEmbedder
 
 
@@ -77,32 +77,43 @@ def clusters(X):
         dataset.delete()
 
 
-def overlap(X, y):
-    for critic, name, model in [
-        ("linear", "Logistic regression, 5 folds", LogisticRegression(max_iter=1000)),
-        (
-            "auto",
-            "MLP, 5 folds",
-            make_pipeline(StandardScaler(), MLPClassifier(early_stopping=True)),
-        ),
-    ]:
-        codes = np.unique(y, return_inverse=True)[1]
-        peer = min(
-            best_time(
-                lambda m=model, n=n_jobs, c=codes: cross_val_predict(
-                    m, X, c, method="predict_proba", n_jobs=n
-                ),
-                2,
-            )[0]
-            for n_jobs in (None, -1)
-        )
-        compare(
-            f"`JSOverlapScorer({critic!r})`",
-            len(X),
-            lambda c=critic: JSOverlapScorer(c).fit(X, y),
-            name,
-            peer,
-        )
+def measures(X, y):
+    """The peers read the vectors and labels with `values`, and store nothing."""
+    dataset = fo.Dataset()
+    dataset.add_samples(
+        fo.Sample(f"/{row}.jpg", vectors=X[row], ground_truth=fo.Classification(label=str(y[row])))
+        for row in range(len(X))
+    )
+
+    def read():
+        vectors, names = dataset.values(["vectors", "ground_truth.label"])
+        return StandardScaler().fit_transform(vectors), np.unique(names, return_inverse=True)[1]
+
+    def cross_validate():
+        model = MLPClassifier(early_stopping=True)
+        cross_val_predict(model, *read(), method="predict_proba", n_jobs=-1)
+
+    def loop():
+        X_train, X_test, y_train, y_test = train_test_split(*read(), test_size=0.2)
+        grids = CapacityProbe()
+        models = [RandomForestClassifier(size, n_jobs=-1) for size in grids.forest_sizes]
+        models += [MLPClassifier((width,), early_stopping=True) for width in grids.mlp_widths]
+        for model in models:
+            model.fit(X_train, y_train).score(X_test, y_test)
+
+    try:
+        fosc.analyze(dataset, embeddings="vectors", verbose=False)
+        for name, peer_name, peer in [
+            ("score_overlap", "MLP, 5 folds", best_time(cross_validate, 2)[0]),
+            ("probe_capacity", "A loop over both grids", best_time(loop, 1)[0]),
+        ]:
+            sdk = partial(getattr(fosc, name), dataset, verbose=False)
+            context = {"dataset": dataset, "params": {"run": "sc"}}
+            operator = partial(foo.execute_operator, f"@sc/sample-complexity/{name}", context)
+            compare(f"`{name}`", len(X), sdk, peer_name, peer, 2)
+            compare("Its operator", len(X), operator, peer_name, peer, 2)
+    finally:
+        dataset.delete()
 
 
 def embedding(pixels):
@@ -139,7 +150,7 @@ def main():
     for step in (30, 1):
         clusters(X[::step].copy())
     for step in (30, 1):
-        overlap(X[::step].copy(), y[::step])
+        measures(X[::step].copy(), y[::step])
     embedding(datasets.cifar10("pixels", ["test"])[0][:2000])
 
 

@@ -51,7 +51,7 @@ def main():
     X, y = datasets.digits()
     automatic_eps("Digits", X / 16, y)
     automatic_eps("CIFAR-10, ResNet-18", *datasets.cifar10(datasets.RESNET))
-    automatic_eps("CIFAR-10, DINOv2", *datasets.cifar10("dinov2-small"))
+    automatic_eps("CIFAR-10, DINOv2", *datasets.cifar10(datasets.DINO))
     automatic_eps("Fashion-MNIST pixels", *datasets.fashion_mnist())
 
 

@@ -34,6 +34,21 @@ def test_overlap_of_shapes_that_no_line_separates(shape, columns):
     assert overlap(X, y) == pytest.approx(truth, abs=0.05)
 
 
+def test_random_labels_set_a_floor_under_separable_classes():
+    X, y = gaussians(12)
+    flipped = np.random.default_rng(1).random(len(y)) < 0.1
+    s = JSOverlapScorer("linear").fit(X, y ^ flipped)
+    assert s.overlap_[0, 1] == pytest.approx(0.469, abs=0.03)  # The entropy of a tenth, in bits.
+    assert s.sample_loss_[flipped].min() > s.sample_loss_[~flipped].max()
+
+
+def test_a_border_that_zigzags_along_one_column():
+    rng = np.random.default_rng(0)
+    ratings = rng.integers(1, 6, 4000)
+    y = (ratings + (rng.random(4000) < 0.1)) % 2
+    assert overlap(ratings[:, None], y) == pytest.approx(0.469, abs=0.04)
+
+
 def test_many_classes_along_one_line_are_separable():
     y = np.arange(2000) % 100
     X = y[:, None] + np.random.default_rng(0).normal(0, 0.05, (2000, 1))

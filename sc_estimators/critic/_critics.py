@@ -70,18 +70,20 @@ class LogitCritic:
     ) -> Callable[[np.ndarray], np.ndarray]:
         self._priors = np.log(np.bincount(split.codes) / len(split.codes))
         self._priors -= self._priors.mean()
-        self._gains = np.array([1.0, 0.0, 1.0])
         if self.calibrate:
             calibrator = Calibrator(split.codes, seed)
             sample = self._candidates(X[split.rows[calibrator.rows]])
             with serial_blas():
-                self._gains, _ = calibrator.fit(np.broadcast_arrays(*sample))
+                self._calibration = calibrator.fit(np.broadcast_arrays(*sample))
         advance(1)
         return lambda positions: self.predict(Points(X, split.rows[positions]))
 
     def predict(self, points: Points) -> np.ndarray:
         candidates = self._candidates(points.values[points.rows])
-        return reduce(np.add, map(np.multiply, self._gains, candidates))
+        if not self.calibrate:
+            return candidates[0] - self._priors
+        blend = reduce(np.add, map(np.multiply, self._calibration.gains, candidates))
+        return self._calibration.allow_for_noise(blend)
 
     def _candidates(self, scores: np.ndarray) -> list[np.ndarray]:
         """The priors come with either sign, since the model may have reweighted the classes."""

@@ -12,7 +12,7 @@ import torch
 
 from .._threads import torch_work
 from ..neighbors import Points
-from ._calibration import Calibrator
+from ._calibration import MAX_NOISE, Calibrator
 from ._features import Scaler
 from ._folds import FOLDS, Split
 from ._moments import by_means, by_spread, outside_folds
@@ -20,8 +20,9 @@ from ._networks import LINEAR, Networks
 from ._training import train
 
 _MIN_HIDDEN, _MAX_HIDDEN = 96, 512
-# An MLP may sit at chance for a while before it finds a shape that no line separates.
-_MIN_MLP_STEPS = 100
+# An MLP may sit at chance for a while before it finds a shape that no line separates. With few
+# columns such shapes are likelier, and steps are cheap: it gets the second number over d too.
+_MIN_MLP_STEPS, _STEPS_FOR_FEW = 100, 400
 _PATIENCE, _MIN_GAIN = 2, 1e-3
 
 
@@ -55,13 +56,21 @@ class NetworkCritic:
             terms = task.closed_forms(self.kinds)
             for kind in self.kinds:
                 terms.append(task.trained(kind, lambda share: advance(share / len(self.kinds))))
-            self._blend = task.blend(terms)
-        return lambda positions: task.held_out(self._logits, positions)
+            self._calibration = task.calibrator.fit([task.held_out(t.logits) for t in terms])
+        blend = list(zip(self._calibration.gains.tolist(), terms, strict=True))
+        self._blend = [(gain, term) for gain, term in blend if gain] or blend[:1]
+
+        def held_out(positions: np.ndarray) -> np.ndarray:
+            with torch_work(self.threads):
+                return self._calibration.allow_for_noise(task.held_out(self._logits, positions))
+
+        return held_out
 
     def predict(self, points: Points) -> np.ndarray:
         with torch_work(self.threads):
             x = torch.from_numpy(self._scaler.transform(points, self.threads))
-            return np.mean([self._logits(x, fold).numpy().T for fold in range(FOLDS)], axis=0)
+            logits = np.mean([self._logits(x, fold).numpy().T for fold in range(FOLDS)], axis=0)
+        return self._calibration.allow_for_noise(logits)
 
     def _logits(self, x: torch.Tensor, fold: int) -> torch.Tensor:
         return reduce(torch.Tensor.add_, (t.logits(x, fold).mul_(gain) for gain, t in self._blend))
@@ -114,22 +123,18 @@ class _Task:
         included = self.folds != torch.arange(FOLDS, device=self.folds.device)[:, None]
         # Training with each fold's log priors added leaves the logits themselves free of them.
         priors = self.counts[:, :, 0].log().float()
-        least, stalls, gain = math.inf, 0, None
-        for step, networks in train(
-            [width] * FOLDS, self.features, self.codes, included, priors, self.seed, advance
-        ):
-            gain, loss = self.calibrator.fit([self.held_out(Term(networks).logits)], gain)
+        fewest_steps = _MIN_MLP_STEPS + _STEPS_FOR_FEW // self.features.shape[1]
+        least, stalls, calibration = math.inf, 0, None
+        rows = self.features, self.codes, included
+        for step, networks in train([width] * FOLDS, *rows, priors, MAX_NOISE, self.seed, advance):
+            calibration = self.calibrator.fit([self.held_out(Term(networks).logits)], calibration)
+            loss = calibration.loss
             stalls = 0 if loss < least - _MIN_GAIN else stalls + 1
             if loss < least:
                 best, least = Term(networks), loss
-            if stalls >= _PATIENCE and (kind == "linear" or step >= _MIN_MLP_STEPS):
+            if stalls >= _PATIENCE and (kind == "linear" or step >= fewest_steps):
                 break
         return best
-
-    def blend(self, terms: list[Term]) -> list[tuple[float, Term]]:
-        """The terms that help, with their gains."""
-        gains, _ = self.calibrator.fit([self.held_out(term.logits) for term in terms])
-        return [(float(g), t) for g, t in zip(gains, terms, strict=True) if g] or [(0, terms[0])]
 
 
 def _squares(x: torch.Tensor) -> torch.Tensor:

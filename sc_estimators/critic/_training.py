@@ -12,9 +12,10 @@ from torch.optim.adam import adam
 from .._device import has_bfloat16
 from ._networks import LINEAR, Networks
 
-_BATCH = 256
+_MIN_BATCH, _MAX_BATCH, _BATCHES = 256, 1024, 96
 _FIRST_LAYER_RATE, _RATE = 0.06, 0.01
 # Few columns suggest a winding border, which takes large weights: the rate grows by this over d.
+# Much above 0.04, units die.
 _RATE_FOR_FEW = 0.06
 # The first layer's weights decay by this times the columns over the rows, up to 1% a step. A
 # network narrower than `_WIDE` cannot memorise much, and decays less.
@@ -31,17 +32,19 @@ def train(
     codes: torch.Tensor,
     included: torch.Tensor,
     offsets: torch.Tensor,
+    max_noise: float,
     seed: int,
     advance: Callable[[float], object],
 ) -> Iterator[tuple[int, list[Networks]]]:
     """Train a network of each width, and yield the step and the networks ever less often.
 
     `included`, of shape (networks, rows), marks each one's training rows. `offsets`, of shape
-    (networks, classes), is added to the logits in training only. What is yielded is a running
-    average of the weights, which takes the noise out of them. `advance` is told up to 1 in all.
+    (networks, classes), is added to the logits in training only. Up to `max_noise` of the labels
+    may be random: a row counts by the chance that its own is not. What is yielded is a running
+    average of the weights, which steadies them. `advance` is told up to 1 in all.
     """
     (n, d), rng = features.shape, torch.Generator().manual_seed(seed)
-    rate = _RATE + _RATE_FOR_FEW / d
+    rate = _RATE + _RATE_FOR_FEW / max(d, 2)
     # The first layer is held divided by this, with its input multiplied: one rate serves both.
     pace = _FIRST_LAYER_RATE / rate
     start = Networks(widths, d, offsets.shape[1])
@@ -55,19 +58,27 @@ def train(
     dtype = torch.bfloat16 if is_fast else torch.float32
     networks, gradient = start.like(values.to(dtype)), start.like(values.to(dtype, copy=True))
     minus_one = features.new_full((1, 1, 1), -1)
+    noise, priors = max_noise / 10, offsets.softmax(1)[:, None]
 
-    last = max(_MAX_STEPS, _MAX_EPOCHS * n // _BATCH)
+    batches = math.ceil(n / min(max(n // _BATCHES, _MIN_BATCH), _MAX_BATCH))
+    last = max(_MAX_STEPS, _MAX_EPOCHS * batches)
     next_check, reported = _FIRST_CHECK, 0
     try:
-        for step, batch in zip(range(1, last + 1), _batches(n, rng), strict=False):
+        for step, batch in zip(range(1, last + 1), _batches(n, batches, rng), strict=False):
             batch = batch.to(features.device)
             x = features.index_select(0, batch).mul_(pace).to(dtype)
             networks.values.copy_(values)
             logits, hidden = networks.forward(x)
             slopes = logits.float().add_(offsets[:, :, None]).softmax(1)
             targets = codes[batch].expand(len(widths), 1, -1)
-            slopes.scatter_add_(1, targets, minus_one.expand_as(targets))
-            slopes.mul_(included[:, None, batch] / len(batch))
+            weights = included[:, None, batch] / len(batch)
+            if max_noise:
+                clean = slopes.gather(1, targets).mul_(1 - noise)
+                trusted = clean.div_(clean + noise * priors.gather(2, targets)).mul_(weights)
+                doubted = 1 - float(trusted.sum() / weights.sum().clamp(min=1e-9))
+                noise = min(max(0.9 * noise + 0.1 * doubted, 1e-4), max_noise)
+                weights = trusted
+            slopes.scatter_add_(1, targets, minus_one.expand_as(targets)).mul_(weights)
             networks.backward(x, hidden, slopes.to(dtype), gradient)
             first_layer.mul_(retention)
             descend(gradient.values.float())
@@ -99,6 +110,6 @@ def _adam(values: torch.Tensor, rate: float) -> Callable[[torch.Tensor], None]:
     return lambda gradient: adam([values], [gradient], *state, lr=rate, **usual)
 
 
-def _batches(count: int, rng: torch.Generator) -> Iterator[torch.Tensor]:
+def _batches(n_rows: int, count: int, rng: torch.Generator) -> Iterator[torch.Tensor]:
     while True:
-        yield from torch.randperm(count, generator=rng).tensor_split(math.ceil(count / _BATCH))
+        yield from torch.randperm(n_rows, generator=rng).tensor_split(count)

@@ -28,7 +28,7 @@ def open_form(page, dataset):
     return form
 
 
-def test_one_click_run(page, dataset):
+def test_one_click_run(dataset, page):
     open_form(page, dataset).get_by_role("button", name="Execute").click()
     headline = page.get_by_text("stand for all of them")
     headline.wait_for(timeout=300_000)
@@ -42,7 +42,7 @@ def test_one_click_run(page, dataset):
     page.get_by_text("sc_cluster_size", exact=True).wait_for(state="attached")  # In the sidebar.
 
 
-def test_a_failure_is_shown_with_its_cause(page, dataset):
+def test_a_failure_is_shown_with_its_cause(dataset, page):
     dataset.set_values("sc_cluster", [0] * len(dataset))
     form = open_form(page, dataset)
     form.get_by_role("textbox").last.fill("sc")
@@ -53,7 +53,7 @@ def test_a_failure_is_shown_with_its_cause(page, dataset):
     assert dataset.list_runs() == []
 
 
-def test_measures_are_added_to_a_run(page, dataset):
+def test_measures_are_added_to_a_run(dataset, page):
     dataset.set_values("site", ["north", "south"] * 30)
     fosc.analyze(dataset, model="pixels", verbose=False)
 
