@@ -1,9 +1,10 @@
 """The scorer's and the probe's speed and memory, beside plain scikit-learn."""
 
 import multiprocessing
-import resource
+import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -19,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks import datasets
 from benchmarks.timing import best_time, print_machine, print_row
-from sc_estimators import CapacityProbe, JSOverlapScorer
+from sc_estimators import CapacityProbe, JSOverlapScorer, report_progress
 
 
 def report(job, rows, ours, quality, peer_name, peer, peer_quality):
@@ -46,8 +47,17 @@ def critics(X, y):
         report(f"Critic `{critic}`", len(X), *ours, name, *min(map(peer, (None, -1))))
 
 
+def timed_fit(probe, X, y):
+    """The seconds up to the end of the curves but for growing the tree, and those of the fit."""
+    marks = {}
+    with report_progress(lambda name, _: marks.setdefault(name, []).append(time.perf_counter())):
+        whole, _ = best_time(lambda: probe.fit(X, y), 1)
+    end, tree = time.perf_counter(), marks["Growing a tree"][1:]  # Ranking the columns counts.
+    return whole - (end - marks["Measuring the learning curve"][0]) - np.ptp(tree), whole, probe
+
+
 def curves(X, y):
-    """Our times are of whole fits, with the tree and the learning curve. The peer's are not."""
+    """A curve's time is a whole fit's, less the tree and the learning curve, which the peer lacks."""
     defaults, scaled = CapacityProbe(), StandardScaler().fit_transform(X)
     for job, off, grid, features, make, n_jobs in [
         (
@@ -67,7 +77,7 @@ def curves(X, y):
             (None, -1),
         ),
     ]:
-        seconds, p = best_time(lambda off=off: CapacityProbe(**{off: []}).fit(X, y), 2)
+        seconds, whole, p = min(timed_fit(CapacityProbe(**{off: []}), X, y) for _ in range(2))
         train, test = p.train_indices_, p.test_indices_
 
         def score(model, X=features, train=train, test=test):
@@ -78,6 +88,7 @@ def curves(X, y):
         peer, scores = min(best_time(lambda n=n, t=tasks: Parallel(n)(t), 1) for n in n_jobs)
         ours, theirs = (f"{np.mean(a):.1%}, {max(a):.1%}" for a in (p.curves_["accuracy"], scores))
         report(job, len(X), seconds, ours, "A loop", peer, theirs)
+        report("With the tree and the learning curve", len(X), whole, "", "The same", peer, "")
 
 
 def tree():
@@ -93,12 +104,14 @@ def many_classes(estimator):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((100, 1000, 512), np.float32)
     X += 0.2 * rng.standard_normal((1000, 512), np.float32)
-    with open("/proc/self/statm") as file:  # noqa: PTH123
-        before = int(file.read().split()[1]) * resource.getpagesize()
+    before = kibibytes("VmRSS")
     seconds, _ = best_time(lambda: estimator.fit(X.reshape(-1, 512), np.arange(10**5) % 1000), 1)
-    with open("/proc/self/status") as file:  # noqa: PTH123
-        peak = next(int(line.split()[1]) for line in file if line.startswith("VmHWM")) * 1024
-    return f"{seconds:.0f} s", f"{(peak - before) / 2**30:.2f} GiB"
+    return f"{seconds:.0f} s", f"{(kibibytes('VmHWM') - before) / 2**20:.2f} GiB"
+
+
+def kibibytes(name):
+    """One of this process's memory figures, on Linux."""
+    return int(Path("/proc/self/status").read_text().split(f"{name}:")[1].split()[0])
 
 
 def main():

@@ -7,7 +7,7 @@ from typing import Any
 from sc_estimators import EpsilonClusterer
 
 from ._database import dataset_of
-from ._findings import SHARED_OPTIONS, Scoring, find
+from ._findings import SHARED_OPTIONS, find
 from ._inputs import Inputs, read_inputs
 from ._keys import choose_key, field_names, tag_name, view_digest
 from ._probing import add_capacity
@@ -56,7 +56,7 @@ def analyze(
     refresh(dataset_of(samples))
     clusterer = EpsilonClusterer(verbose=verbose, **options)
     inputs = read_inputs(samples, label_field, embeddings, model, key, clusterer)
-    results = run(inputs, key, options, verbose)
+    results = run(inputs, clusterer, key, options)
     if not capacity or results.overlap is None:
         return results
     shared = {name: options[name] for name in SHARED_OPTIONS if name in options}
@@ -65,21 +65,22 @@ def analyze(
 
 def run(
     inputs: Inputs,
+    clusterer: EpsilonClusterer,
     key: str | None,
     options: dict[str, Any],
-    verbose: bool,
-    scoring: Scoring | None = None,
+    replace: bool = True,
 ) -> AnalysisResults:
-    """Measure the inputs, with the clusterer's `options`, and create or replace a run."""
+    """Measure the inputs with a clusterer made from `options`, and create or `replace` a run."""
     samples, dataset = inputs.samples, dataset_of(inputs.samples)
-    columns, record = find(EpsilonClusterer(verbose=verbose, **options), inputs, scoring)
+    columns, record = find(clusterer, inputs)
 
     refresh(dataset)  # Embedding can take long enough for fields, tags and runs to have changed.
-    chosen = choose_key(dataset, key, view_digest(samples), inputs.label_field)
+    view = view_digest(samples)
+    chosen = choose_key(dataset, key, view if replace else None, inputs.label_field)
     config = AnalysisConfig(
         finished=False,
         automatic_key=chosen if key is None else None,
-        view_digest=view_digest(samples),
+        view_digest=view,
         input_digest=inputs.digest,
         label_field=inputs.label_field,
         embeddings_field=inputs.vectors.field_name,
@@ -92,5 +93,5 @@ def run(
     earlier = our_runs(dataset).get(chosen)
     if earlier is not None and earlier.input_digest == inputs.digest:
         results.inherit_capacity(dataset.load_run_results(chosen, cache=False, load_view=False))
-    write_run(samples, results, inputs.ids.tolist(), columns, verbose)
+    write_run(samples, results, inputs.ids.tolist(), columns, clusterer.verbose)
     return results

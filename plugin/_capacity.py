@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from sc_estimators import CapacityProbe, EpsilonClusterer
+from sc_estimators import CapacityProbe
 
-from ._analysis import run
-from ._database import dataset_of
 from ._probing import add_capacity
-from ._resuming import resume
+from ._resuming import clusterer_of, resume
 from .runs import AnalysisResults
 
 
@@ -27,7 +25,8 @@ def probe_capacity(
     """Measure how big a model the samples need, and add that to their run as `capacity`.
 
     The run is the one under `key`, or else the newest on this view. Its labels, vectors and ε
-    serve. If there is none, or its samples have changed, they are analyzed first.
+    serve. If there is none, the samples are analyzed first. If they have changed since, that is
+    an error.
 
     Parameters
     ----------
@@ -38,12 +37,11 @@ def probe_capacity(
     **options
         Parameters of `CapacityProbe`, such as `tolerance`, `mlp_widths` and `families`.
     """
+    if not isinstance(dominating, bool):
+        raise ValueError(f"dominating must be True or False, got {dominating!r}.")
     probe = CapacityProbe(verbose=verbose, **options)
-    inputs, key, settings, current = resume(samples, label_field, embeddings, model, key, probe)
-    if current is None:
-        results = run(inputs, key, settings, verbose)
-    else:
-        results = dataset_of(samples).load_run_results(current, cache=False, load_view=False)
-    at_eps: dict[str, Any] = {**settings, "eps": results.eps, "n_clusters": None}
-    clusterer = EpsilonClusterer(verbose=verbose, **at_eps) if dominating else None
+    inputs, results = resume(
+        samples, label_field, embeddings, model, key, probe, lambda run: run.capacity is not None
+    )
+    clusterer = clusterer_of(results, probe) if dominating else None
     return add_capacity(inputs, results, options, verbose, clusterer)

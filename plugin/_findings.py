@@ -25,16 +25,7 @@ class Findings(NamedTuple):
     record: dict[str, Any]
 
 
-class Scoring(NamedTuple):
-    """How to score overlap: on the vectors or on logits, and with groups or without."""
-
-    scorer: JSOverlapScorer
-    X: Any
-    groups: np.ndarray | None = None
-    options: dict[str, Any] | None = None
-
-
-def find(clusterer: EpsilonClusterer, inputs: Inputs, scoring: Scoring | None) -> Findings:
+def find(clusterer: EpsilonClusterer, inputs: Inputs) -> Findings:
     """Cluster the samples and, where their labels allow it, score the overlap of their classes."""
     X, ids, labels = inputs.X, inputs.ids, inputs.labels
     clusterer.fit(X, labels)
@@ -74,53 +65,51 @@ def find(clusterer: EpsilonClusterer, inputs: Inputs, scoring: Scoring | None) -
     except ValueError as error:
         record["overlap_notes"] = [str(error)]
         return findings
-    shared = {name: getattr(clusterer, name) for name in SHARED_OPTIONS}
-    scorer, features, divisions, options = scoring or Scoring(JSOverlapScorer(**shared), X)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Overlap is NaN")  # The notes say so.
-        scorer.fit(features, labels, copy_labels=clusterer.copy_labels_, groups=divisions)
-    record["overlap_options"] = plain(options)
-    _add_overlap(findings, scorer, labels)
-    if clusterer.per_class:
-        _add_cluster_measures(record, scorer, clusterer, ids)
+    scorer = JSOverlapScorer(**{name: getattr(clusterer, name) for name in SHARED_OPTIONS})
+    add_overlap(findings, inputs, scorer, X, clusterer.copy_labels_, clusterer)
     return findings
 
 
-def _add_overlap(findings: Findings, scorer: JSOverlapScorer, labels: np.ndarray) -> None:
+def add_overlap(
+    findings: Findings,
+    inputs: Inputs,
+    scorer: JSOverlapScorer,
+    X: Any,
+    copy_labels: Any,
+    clusterer: EpsilonClusterer | None,
+    groups: np.ndarray | None = None,
+) -> None:
+    """Fit the scorer on X, and put in all that comes of it, and of it with a fitted clusterer."""
     columns, record = findings
-    classes = record["classes"]
+    classes, table = record["classes"], record["per_class"]
+    with warnings.catch_warnings():  # The notes say these.
+        warnings.filterwarnings("ignore", "Overlap is NaN|Dispersity is NaN|For some classes")
+        scorer.fit(X, inputs.labels, copy_labels, groups=groups)
     record["overlap"] = scorer.overlap_.tolist()
     record["overlap_stderr"] = scorer.overlap_stderr_.tolist()
-    record["overlap_notes"] = [
-        f"No overlap for {name!r}: {reason}." for name, reason in scorer.unscored_.items()
-    ]
+    unscored = (f"No overlap for {name!r}: {reason}." for name, reason in scorer.unscored_.items())
+    record["overlap_notes"] = [*scorer.cautions_, *unscored]
+
+    def by_class(values: Any, names: Any = table["class"]) -> list[Any]:
+        known = {c: v for c, v in zip(classes, plain(values), strict=True) if not pd.isna(v)}
+        return list(map(known.get, names))
 
     # Entropy tells pairs apart where clipped overlaps tie.
     others = np.nan_to_num(scorer.cross_entropy_, nan=-1) - 1e9 * np.eye(len(classes))
-    rivals = [classes[row.argmax()] if row.max() >= 0 else None for row in others]
-    table = record["per_class"]
-    table["overlap"] = _by_class(record, scorer.class_overlap_.tolist(), table["class"])
-    table["overlaps_with"] = _by_class(record, rivals, table["class"])
-    table["dispersity"] = _by_class(record, scorer.dispersity_.tolist(), table["class"])
-    table["loss_dispersity"] = _by_class(record, scorer.loss_dispersity_.tolist(), table["class"])
-    columns["class_overlap"] = _by_class(record, scorer.class_overlap_.tolist(), labels)
+    table["overlap"] = by_class(scorer.class_overlap_)
+    table["overlaps_with"] = by_class(
+        [classes[r.argmax()] if r.max() >= 0 else None for r in others]
+    )
+    table["dispersity"] = by_class(scorer.dispersity_)
+    table["loss_dispersity"] = by_class(scorer.loss_dispersity_)
+    columns["class_overlap"] = by_class(scorer.class_overlap_, inputs.labels)
     columns["loss"] = np.where(np.isnan(scorer.sample_loss_), None, scorer.sample_loss_).tolist()  # type: ignore[call-overload]
     columns["confused_with"] = [None if c is None else str(c) for c in scorer.confused_with_]
 
-
-def _add_cluster_measures(
-    record: dict[str, Any], scorer: JSOverlapScorer, clusterer: EpsilonClusterer, ids: np.ndarray
-) -> None:
-    table, dispersity = record["per_class"], scorer.cluster_dispersity(clusterer)
-    table["cluster_dispersity"] = _by_class(record, dispersity.tolist(), table["class"])
-    pairs = scorer.cluster_overlap(clusterer).head(_MAX_CLUSTER_PAIRS)
-    dominating = ids[clusterer.dominating_indices_]
-    sides = {f"sample_{side}": dominating[pairs[f"cluster_{side}"]] for side in "ab"}
-    record["cluster_pairs"] = plain(pairs.assign(**sides))
-
-
-def _by_class(record: dict[str, Any], values: list[Any], names: Any) -> list[Any]:
-    """For each of `names`, its value among those of the run's classes; None for none or NaN."""
-    known = dict(zip(record["classes"], values, strict=True))
-    known = {name: value for name, value in known.items() if not pd.isna(value)}
-    return list(map(known.get, names))
+    table["cluster_dispersity"], record["cluster_pairs"] = [None] * len(table["class"]), None
+    if clusterer is not None and clusterer.per_class:
+        table["cluster_dispersity"] = by_class(scorer.cluster_dispersity(clusterer))
+        pairs = scorer.cluster_overlap(clusterer).head(_MAX_CLUSTER_PAIRS)
+        dominating = inputs.ids[clusterer.dominating_indices_]
+        sides = {f"sample_{side}": dominating[pairs[f"cluster_{side}"]] for side in "ab"}
+        record["cluster_pairs"] = plain(pairs.assign(**sides))

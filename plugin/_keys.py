@@ -28,7 +28,9 @@ def view_digest(samples: Any) -> str:
     return hashlib.sha256(view_definition(samples).encode()).hexdigest()
 
 
-def choose_key(dataset: fo.Dataset, key: str | None, view: str, label_field: str | None) -> str:
+def choose_key(
+    dataset: fo.Dataset, key: str | None, view: str | None, label_field: str | None
+) -> str:
     """Check the user's key; or find our earlier one for this view, or else the next free one."""
     if dataset.get_field("tags").read_only:
         raise ValueError("The dataset's tags are read-only, so no sample can be tagged.")

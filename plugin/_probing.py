@@ -7,12 +7,12 @@ from typing import Any
 
 from sc_estimators import CapacityProbe, EpsilonClusterer
 
-from ._database import dataset_of, replace_results
 from ._inputs import Inputs
-from .runs import AnalysisResults, our_runs, plain, refresh
+from ._writing import amend_run
+from .runs import AnalysisResults, plain
 
 _STORED = (
-    *("tree_nodes", "tree_leaves", "tree_accuracy"),
+    *("tree_nodes", "tree_leaves", "tree_accuracy", "chance_accuracy"),
     *("curves", "min_capacity", "best_family", "learning_curve"),
 )
 
@@ -25,34 +25,26 @@ def add_capacity(
     clusterer: EpsilonClusterer | None = None,
 ) -> AnalysisResults:
     """Probe all samples with these `options`; and given a clusterer, its dominating ones too."""
-    leaders = {member: group[0] for group in results.near_copy_groups for member in group}
-    copy_labels = [leaders.get(sample_id, sample_id) for sample_id in inputs.ids.tolist()]
 
     def probe(dominating: bool | EpsilonClusterer) -> dict[str, Any]:
         fitted = CapacityProbe(dominating=dominating, verbose=verbose, **options)
         with warnings.catch_warnings():  # The notes say these.
-            warnings.filterwarnings("ignore", "Held-out accuracy leaves out|The tree cannot reach")
-            fitted.fit(inputs.X, inputs.labels, copy_labels)
+            warnings.filterwarnings("ignore", "Held-out accuracy|The tree cannot|No model beats")
+            fitted.fit(inputs.X, inputs.labels, results.copy_labels(inputs.ids))
         return plain({**_record(fitted), "options": options})
 
-    found = probe(False), None if clusterer is None else probe(clusterer)
-    dataset, key = dataset_of(inputs.samples), results.key
-    refresh(dataset)
-    config = our_runs(dataset).get(key)
-    if config is None or config.serialize() != results.config.serialize():
-        raise ValueError(f"The run {key!r} was replaced or deleted while it was being probed.")
-    results = dataset.load_run_results(key, cache=False)
-    results.capacity, results.dominating_capacity = found
-    replace_results(dataset, results)
-    return results
+    record: dict[str, Any] = {"capacity": probe(False)}
+    if clusterer is not None:
+        record["dominating_capacity"] = probe(clusterer)
+    elif record["capacity"] != results.capacity:  # The two would no longer compare.
+        record["dominating_capacity"] = None
+    return amend_run(results, record)
 
 
 def _record(probe: CapacityProbe) -> dict[str, Any]:
-    notes = []
+    notes = list(probe.cautions_)
     if probe.unscored_:
         notes.append(f"Classes too small to hold any sample out: {len(probe.unscored_):,}.")
-    if probe.tree_accuracy_ < 1:
-        notes.append("No tree can fit all samples: equal vectors have different labels.")
     return {
         **{name: getattr(probe, f"{name}_") for name in _STORED},
         "bounds": probe.bounds_.reset_index(),

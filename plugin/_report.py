@@ -106,6 +106,8 @@ def notes(results: AnalysisResults) -> list[str]:
         lines.append(
             f"Unlabelled, so clustered apart and left out of overlap: {results.n_unlabelled:,}."
         )
+    if logits := (results.overlap_options or {}).get("logits"):
+        lines.append(f"Overlap is that of the logits in {logits}: too low if the model saw these.")
     lines += _some(results.overlap_notes)
     if results.capacity is not None:
         lines += [*results.capacity["notes"], results.capacity["bounds"]["meaning"][0]]

@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
+
+import fiftyone as fo
 
 from sc_estimators import EpsilonClusterer
 
+from ._analysis import run
 from ._database import dataset_of
 from ._fields import mark_of
 from ._inputs import Inputs, read_inputs
 from ._keys import view_digest
-from .runs import AnalysisConfig, our_runs, refresh
-
-_OF_THE_MACHINE = ("device", "n_jobs")
-
-
-class Resumed(NamedTuple):
-    """What `run` needs to bring the run up to date, and the run's key if it is so already."""
-
-    inputs: Inputs
-    key: str | None
-    options: dict[str, Any]
-    current: str | None
+from .runs import AnalysisConfig, AnalysisResults, our_runs, refresh
 
 
 def resume(
@@ -31,65 +24,87 @@ def resume(
     model: str | None,
     key: str | None,
     estimator: Any,
-) -> Resumed:
+    would_replace: Callable[[AnalysisResults], bool],
+) -> tuple[Inputs, AnalysisResults]:
     """The run under `key`, or else the newest that fits the arguments, or else a new one.
 
-    `estimator` is the one about to be fitted, whose `device`, `n_jobs` and `verbose` apply.
+    `estimator` is the one about to be fitted. No run is analyzed again, or replaced, here.
     """
     estimator.check_params()
-    dataset = dataset_of(samples)
+    dataset = samples if isinstance(samples, fo.Dataset) else dataset_of(samples)
     refresh(dataset)
-    runs, digest = our_runs(dataset), view_digest(samples)
-    if key in runs and digest != runs[key].view_digest and digest == view_digest(dataset):
+    runs = our_runs(dataset)
+    if key in runs and view_digest(samples) == view_digest(dataset):
         samples = dataset.load_run_view(key)
     arguments = view_digest(samples), label_field, embeddings, model
     if key in runs and (cause := _misfit(runs[key], *arguments)):
         raise ValueError(f"The run {key!r} was made with {cause}. Use analyze to replace it.")
-    fitting = [k for k, run in runs.items() if key in (None, k) and not _misfit(run, *arguments)]
-
-    options, earlier = {}, runs[fitting[-1]] if fitting else None
-    if earlier is not None:
-        label_field = earlier.label_field
-        options = {k: v for k, v in earlier.options.items() if k not in _OF_THE_MACHINE}
-        if embeddings is None or isinstance(embeddings, str):
-            embeddings, model = _source(dataset, fitting[-1], earlier)
-    options |= {name: getattr(estimator, name) for name in _OF_THE_MACHINE}
-    clusterer = EpsilonClusterer(verbose=estimator.verbose, **options)
-    inputs = read_inputs(samples, label_field, embeddings, model, key, clusterer, needs_labels=True)
-    if earlier is None:
-        return Resumed(inputs, key, options, None)
-
-    found = fitting[-1]
-    is_current = earlier.finished and earlier.input_digest == inputs.digest
-    if earlier.automatic_key == found:  # It stays one that a plain `analyze` replaces.
-        return Resumed(inputs, None, options, found if is_current else None)
-    if key is None and not is_current:  # A run that the user named is theirs to keep.
-        raise ValueError(
-            f"The run {found!r} may not match the samples as they are now. Pass key={found!r} to "
-            "bring it up to date, or another key for a new run."
+    if key is not None and key not in runs and embeddings is None and model is None:
+        raise ValueError(f"There is no run {key!r}. Runs: {', '.join(runs) or 'none'}.")
+    fitting = [k for k, r in runs.items() if key in (None, k) and not _misfit(r, *arguments)]
+    reader = EpsilonClusterer(**_machine(estimator))
+    if not fitting:
+        inputs = read_inputs(
+            samples, label_field, embeddings, model, key, reader, needs_labels=True
         )
-    return Resumed(inputs, found, options, found if is_current else None)
+        return inputs, run(inputs, reader, key, {}, replace=False)
+
+    found, config = fitting[-1], runs[fitting[-1]]
+    results = dataset.load_run_results(found, cache=False, load_view=False)
+    if not config.finished or config.input_digest is None:
+        raise ValueError(f"The run {found!r} is unfinished, or too old to add to. Analyze again.")
+    if key is None and config.automatic_key != found and would_replace(results):
+        raise ValueError(f"This would replace results of your run {found!r}. Pass key={found!r}.")
+    if embeddings is None or isinstance(embeddings, str):
+        embeddings, model = _source(dataset, found, config)
+    if config.options.get("metric") == "cosine":  # It leaves zero vectors out.
+        reader.set_params(metric="cosine")
+    inputs = read_inputs(
+        samples, config.label_field, embeddings, model, None, reader, needs_labels=True
+    )
+    if inputs.digest != config.input_digest:
+        raise ValueError(
+            f"The samples, labels or vectors have changed since the run {found!r}. Analyze again."
+        )
+    return inputs, results
+
+
+def clusterer_of(results: AnalysisResults, estimator: Any) -> EpsilonClusterer:
+    """An unfitted clusterer at the run's radii. Raise if the run's options cannot be repeated."""
+    radii = {"eps": results.eps, "copy_eps": results.copy_eps, "n_clusters": None}
+    clusterer = EpsilonClusterer(**results.config.options | radii | _machine(estimator))
+    metric, seed = clusterer.metric, clusterer.random_state
+    if not str(metric).isidentifier() or isinstance(seed, str):  # Objects are stored as their repr.
+        raise ValueError(f"The run {results.key!r} had a metric or a seed that cannot be stored.")
+    return clusterer
+
+
+def _machine(estimator: Any) -> dict[str, Any]:
+    return {name: getattr(estimator, name) for name in ("device", "n_jobs", "verbose")}
 
 
 def _misfit(
-    run: AnalysisConfig, view: str, label_field: str | None, embeddings: Any, model: str | None
+    config: AnalysisConfig, view: str, label_field: str | None, embeddings: Any, model: str | None
 ) -> str | None:
     """What a run was made with that the arguments, or a measure of classes, rule out."""
-    if run.view_digest != view:
+    if config.view_digest != view:
         return "another view"
-    if run.label_field is None:
+    if config.label_field is None:
         return "no labels"
-    if label_field not in ("auto", run.label_field):
-        return f"the labels {run.label_field!r}"
+    if label_field not in ("auto", config.label_field):
+        return f"the labels {config.label_field!r}"
     field = embeddings if isinstance(embeddings, str) else None
-    if (embeddings is not None and field != run.embeddings_field) or model not in (None, run.model):
+    if (embeddings is not None and field != config.embeddings_field) or model not in (
+        None,
+        config.model,
+    ):
         return "other vectors"
     return None
 
 
-def _source(dataset: Any, key: str, run: AnalysisConfig) -> tuple[str | None, str | None]:
+def _source(dataset: Any, key: str, config: AnalysisConfig) -> tuple[str | None, str | None]:
     """The `embeddings` and `model` that give a run's vectors."""
-    if run.embeddings_field is None:
+    if config.embeddings_field is None:
         raise ValueError(f"The run {key!r} was made from an array. Pass it again as embeddings.")
-    is_named = run.model is None or (mark_of(dataset, run.embeddings_field) or {}).get("keep")
-    return run.embeddings_field if is_named else None, run.model
+    is_named = config.model is None or (mark_of(dataset, config.embeddings_field) or {}).get("keep")
+    return config.embeddings_field if is_named else None, config.model

@@ -16,11 +16,13 @@ from ._database import (
     clear_fields,
     dataset_of,
     find_ids,
+    replace_results,
+    root_dataset,
     view_definition,
     write_fields,
 )
 from ._fields import RESULT_FIELDS, declare, mark_of
-from .runs import AnalysisResults, drop_unused_fields, our_runs, remove_tags
+from .runs import AnalysisResults, drop_unused_fields, our_runs, refresh, remove_tags
 
 _BATCH = 10_000
 _MAX_VIEW_CHARACTERS = 8_000_000  # A record holds its view, and MongoDB allows it 16 MB.
@@ -50,14 +52,52 @@ def write_run(
     holder.register_run(key, config, results=results, overwrite=True, cleanup=False)
     if earlier is not None:
         drop_unused_fields(dataset, earlier, but_for=None)
+    _finish(dataset, results, ids, columns, set(results.tagged_ids), verbose)
 
-    for role, name in config.fields.items():
-        declare(dataset, name, *RESULT_FIELDS[role])
-    to_tag = set(results.tagged_ids)
+
+def amend_run(
+    results: AnalysisResults,
+    record: dict[str, Any],
+    ids: Sequence[str] = (),
+    columns: dict[str, list[Any]] | None = None,
+    verbose: bool = False,
+) -> AnalysisResults:
+    """Replace these attributes of a run's results and these of its fields, and nothing else."""
+    dataset, key, config = root_dataset(results.samples), results.key, results.config
+    refresh(dataset)
+    now = our_runs(dataset).get(key)
+    if now is None or now.serialize() != config.serialize():
+        raise ValueError(f"The run {key!r} was replaced or deleted while it was being measured.")
+    for name in map(config.fields.__getitem__, columns or ()):
+        if dataset.has_field(name) and mark_of(dataset, name) is None:
+            raise ValueError(f"The run {key!r} cannot write its field {name!r}: it is in use.")
+    results = dataset.load_run_results(key, cache=False)  # Another measure may have been added.
+    for name, value in record.items():
+        setattr(results, name, value)
+    if columns:
+        results.config.finished = False
+        dataset.update_run_config(key, results.config)
+    replace_results(dataset, results)
+    if columns:
+        _finish(dataset, results, ids, columns, set(), verbose)
+    return results
+
+
+def _finish(
+    dataset: Any,
+    results: AnalysisResults,
+    ids: Sequence[str],
+    columns: dict[str, list[Any]],
+    to_tag: set[str],
+    verbose: bool,
+) -> None:
+    config = results.config
+    for role in columns:
+        declare(dataset, config.fields[role], *RESULT_FIELDS[role])
     with stage("Writing results", len(ids), verbose) as advance:
         for batch in blocks(len(ids), _BATCH):
-            values = {name: columns[role][batch] for role, name in config.fields.items()}
+            values = {config.fields[role]: column[batch] for role, column in columns.items()}
             write_fields(dataset, ids[batch], values, config.tag, to_tag)
             advance(batch.stop - batch.start)
     config.finished = True
-    dataset.update_run_config(key, config)
+    dataset.update_run_config(results.key, config)

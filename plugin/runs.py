@@ -151,10 +151,15 @@ class AnalysisResults(RunResults):
 
     def inherit_capacity(self, earlier: AnalysisResults | None) -> None:
         """Keep what still holds of an earlier run on the same inputs."""
-        if earlier is not None and earlier.capacity is not None:
+        if earlier and earlier.capacity and earlier.near_copy_groups == self.near_copy_groups:
             self.capacity = earlier.capacity
-            if (earlier.eps, earlier.n_clusters) == (self.eps, self.n_clusters):
+            if (earlier.eps, earlier.config.options) == (self.eps, self.config.options):
                 self.dominating_capacity = earlier.dominating_capacity
+
+    def copy_labels(self, ids: np.ndarray) -> list[str]:
+        """For each of these samples, an ID that it shares with its near-copies."""
+        leaders = {member: group[0] for group in self.near_copy_groups for member in group}
+        return [leaders.get(sample_id, sample_id) for sample_id in ids.tolist()]
 
     def dominating_view(self) -> fo.DatasetView:
         """The dominating samples."""

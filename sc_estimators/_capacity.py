@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -16,7 +17,7 @@ from ._clusterer import EpsilonClusterer
 from ._device import check_device, torch_device
 from ._progress import stage
 from ._threads import thread_count
-from ._validation import check_classes, check_vectors, draw_seed, warn_of_classes
+from ._validation import check_classes, check_vectors, draw_seed, forget_fit, warn_of_classes
 from .capacity import (
     EstimatorFamily,
     Family,
@@ -85,6 +86,8 @@ class CapacityProbe(BaseEstimator):
         For each family, the least capacity within `tolerance` of its best accuracy.
     best_family_ : str or None
         The family that is most accurate at that capacity. None if no row could be held out.
+    chance_accuracy_ : float
+        That of always naming the largest class. A model no better than this says nothing of size.
     learning_curve_ : DataFrame
         That model's `accuracy`, `low` and `high` against `n_train`.
     bounds_ : DataFrame
@@ -94,6 +97,8 @@ class CapacityProbe(BaseEstimator):
         The rows that the curves' models trained on, and those held out.
     unscored_ : dict
         The reason, for each class that could never be held out.
+    cautions_ : list of str
+        The fit's other warnings.
 
     Examples
     --------
@@ -162,6 +167,7 @@ class CapacityProbe(BaseEstimator):
 
         `copy_labels` is as in `JSOverlapScorer.fit`.
         """
+        forget_fit(self)
         self.check_params()
         threads, seed = thread_count(self.n_jobs), draw_seed(self.random_state)
         X = check_vectors(X, estimator=self)
@@ -180,17 +186,29 @@ class CapacityProbe(BaseEstimator):
             forest = Forest(X, split, seed, threads)
             tree = forest.full_tree(everything, advance)
         self._measure(self._families(X, holdout, forest, seed), holdout, seed)
+        self.chance_accuracy_ = holdout.chance()
         self.tree_nodes_, self.tree_leaves_, self.tree_accuracy_ = tree
         dimension = self.vc_dimension or linear_vc_dimension(X.shape[1])
         self.bounds_ = describe_bounds(holdout, dimension, len(self.curves_), self.target_error)
         warn_of_classes("Held-out accuracy leaves out", self.unscored_, len(self.classes_))
-        if self.tree_accuracy_ < 1:
-            warnings.warn(
-                f"The tree cannot reach 100%: equal rows have different labels, so it fits "
-                f"{round(tree.accuracy * len(everything)):,} of {len(everything):,} rows.",
-                stacklevel=2,
-            )
+        self.cautions_ = self._cautions()
+        for caution in self.cautions_:
+            warnings.warn(caution, stacklevel=2)
         return self
+
+    def _cautions(self) -> list[str]:
+        found = []
+        if self.tree_accuracy_ < 1:
+            found.append(
+                "The tree cannot reach 100%: equal rows have different labels, so it fits "
+                f"{math.floor(self.tree_accuracy_ * 1e4) / 1e4:.2%} of them."
+            )
+        if self.curves_["accuracy"].max() <= self.chance_accuracy_ + self.tolerance:
+            found.append(
+                f"No model beats naming the largest class ({self.chance_accuracy_:.1%}) by the "
+                "tolerance, so the least capacities say nothing. Balance the classes, or lower it."
+            )
+        return found
 
     def _grids(self) -> dict[str, list[Any]]:
         """Each family's capacities, rising."""

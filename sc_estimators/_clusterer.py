@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._device import check_device
 from ._threads import thread_count
-from ._validation import check_radius, draw_seed, encode_labels
+from ._validation import check_radius, draw_seed, encode_labels, forget_fit
 from .clustering import eps_for_count, find_clusters
 from .neighbors import Points, automatic_radii, copy_groups, distinct_rows, get_metric
 from .theory import clique_lower_bound, cluster_lower_bound
@@ -131,6 +131,7 @@ class EpsilonClusterer(
 
     def fit(self, X: Any, y: Any = None) -> EpsilonClusterer:
         """Cluster the rows of X, of shape (n, d), within the classes y if given."""
+        forget_fit(self)
         self.check_params()
         metric, threads = get_metric(self.metric), thread_count(self.n_jobs)
         X = metric.check(X, estimator=self)
@@ -168,12 +169,10 @@ class EpsilonClusterer(
         self.n_near_copies_ = len(X) - len(originals)
         self.conflict_indices_ = _conflicts(self.copy_labels_, codes)
 
-        self.distances_ = np.zeros(len(X))
+        distances = np.zeros(len(X))
         centres = self.dominating_indices_[self.labels_]
         others = np.flatnonzero(rows[inverse] != centres)
-        self.distances_[others] = metric.paired(
-            Points(X, others), Points(X, centres[others]), threads
-        )
+        distances[others] = metric.paired(Points(X, others), Points(X, centres[others]), threads)
         self._dominating = metric.keep(Points(X, self.dominating_indices_))
         self._n_features_out = self.n_clusters_
 
@@ -193,6 +192,7 @@ class EpsilonClusterer(
             "near_copies": by_class() - by_class(originals),
             "conflicts": by_class(self.conflict_indices_),
         }
+        self.distances_ = distances  # Last, as it marks the fit as complete.
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
@@ -251,7 +251,7 @@ class EpsilonClusterer(
         return graph, rows, metric.paired(points.take(rows), ends, threads)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_summary")
+        return hasattr(self, "distances_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +17,14 @@ from ._clusterer import EpsilonClusterer
 from ._device import check_device
 from ._progress import stage
 from ._threads import thread_count
-from ._validation import check_classes, check_vectors, draw_seed, encode_labels, warn_of_classes
+from ._validation import (
+    check_classes,
+    check_vectors,
+    draw_seed,
+    encode_labels,
+    forget_fit,
+    warn_of_classes,
+)
 from .critic import Critic, Split, check_critic, make_critic, split_as_given, split_rows
 from .overlap import (
     Overlap,
@@ -45,10 +53,11 @@ class JSOverlapScorer(BaseEstimator):
     critic : {"auto", "linear", "mlp", "precomputed"} or classifier
         "auto" trains both of ours, and blends them by their held-out loss. A scikit-learn
         classifier is fitted once for each fold. With "precomputed", X holds the logits of your
-        own model, a column for each class; they understate overlap if it trained on these rows.
+        own model: a column for each class, by name or in sorted order. They understate overlap if
+        it trained on these rows.
     calibrate : bool
-        Whether to rescale "precomputed" logits to the temperature that fits best. The paper does
-        not. Critics that are trained here are always calibrated.
+        Whether to fit the temperature of "precomputed" logits, and a floor for random labels. The
+        paper does not. Critics that are trained here are always calibrated.
     device : {"auto", "cpu", "cuda"}
         Where our critics train.
     n_jobs : int or None
@@ -83,6 +92,8 @@ class JSOverlapScorer(BaseEstimator):
         The likeliest class other than the row's own; None where the loss is NaN.
     unscored_ : dict
         The reason, for each class too small to score.
+    cautions_ : list of str
+        The fit's other warnings.
 
     Examples
     --------
@@ -114,6 +125,8 @@ class JSOverlapScorer(BaseEstimator):
     def check_params(self) -> None:
         """Raise the errors in the parameters that `fit` would, before costly work on its input."""
         check_critic(self.critic)
+        if not isinstance(self.calibrate, bool | np.bool_):
+            raise ValueError(f"calibrate must be True or False, got {self.calibrate!r}.")
         check_device(self.device)
         thread_count(self.n_jobs)
 
@@ -126,14 +139,16 @@ class JSOverlapScorer(BaseEstimator):
         that must share a fold. By default Euclidean near-copies are found here. `groups`, such as
         each row's camera or site, divides the classes for `dispersity_`.
         """
+        forget_fit(self)
         self.check_params()
         threads, seed = thread_count(self.n_jobs), draw_seed(self.random_state)
+        names = getattr(X, "columns", None)
         X = check_vectors(X, estimator=self)
         classes, codes = check_classes(y, len(X), self)
         divisions = None if groups is None else encode_labels(groups, len(X), "groups")
         self._columns = None
         if self.critic == "precomputed":
-            self._columns = logit_columns(X, getattr(self, "feature_names_in_", None), classes)
+            self._columns = logit_columns(X, names, y, classes)
         split = self._split(X, codes, copy_labels, seed)
 
         make = self._maker(self.critic, classes)
@@ -153,13 +168,21 @@ class JSOverlapScorer(BaseEstimator):
                 X, split, len(classes), seed, threads, self.verbose
             )
         else:
-            make = self._maker(self.critic if self._columns is None else "auto", divisions[0])
+            make = self._maker("linear" if self.critic == "linear" else "auto", divisions[0])
             self.dispersity_ = dispersity_of_groups(
                 make, X, split, len(classes), divisions[1], seed, self.verbose
             )
         warn_of_classes("Overlap is NaN for", self.unscored_, len(classes))
+        self.cautions_ = []
         if divisions is not None and np.isnan(self.dispersity_).all():
-            warnings.warn("Dispersity is NaN: no class has two large enough groups.", stacklevel=2)
+            self.cautions_.append("Dispersity is NaN: no class has two large enough groups.")
+        if self._columns is not None and (self.cross_entropy_ > 2 * math.log(2)).any():
+            self.cautions_.append(
+                "For some classes these logits do far worse than chance. The model is fooled or "
+                "overconfident, or its columns are not in the order of the classes."
+            )
+        for caution in self.cautions_:
+            warnings.warn(caution, stacklevel=2)
         return self
 
     def pairs(self) -> pd.DataFrame:

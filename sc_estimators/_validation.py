@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from pandas.api.types import infer_dtype
 from sklearn.utils.validation import check_array, check_random_state, column_or_1d, validate_data
 
 from ._threads import blocks
@@ -32,6 +33,12 @@ def check_radius(value: Any, name: str, allow_auto: bool = False) -> None:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         either = " or 'auto'" if allow_auto else ""
         raise ValueError(f"{name} must be a positive, finite number{either}, got {value!r}.")
+
+
+def forget_fit(estimator: Any) -> None:
+    """Drop an earlier fit's results, so that a refit that fails leaves no mixture of the two."""
+    for name in [name for name in vars(estimator) if name.endswith("_")]:
+        delattr(estimator, name)
 
 
 def draw_seed(random_state: Any) -> int:
@@ -92,10 +99,8 @@ def encode_labels(y: Any, n_rows: int, name: str = "y") -> tuple[np.ndarray, np.
     if len(labels) != n_rows:
         raise ValueError(f"X has {n_rows:,} rows but {name} has {len(labels):,} labels.")
     codes, classes = pd.factorize(labels, sort=True)
-    if (
-        classes.dtype.kind == "f"
-        and not (np.isfinite(classes) & (classes == classes.round())).all()
-    ):
+    numbers = classes.astype(float) if infer_dtype(classes) == "floating" else np.empty(0)
+    if not (np.isfinite(numbers) & (numbers == numbers.round())).all():
         raise ValueError(
             f"Unknown label type: continuous. {name} must hold classes, but has fractions or "
             "infinity."

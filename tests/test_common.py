@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_digits
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import check_is_fitted
 
 from sc_estimators import CapacityProbe, EpsilonClusterer, JSOverlapScorer
 
@@ -19,7 +21,7 @@ X, y = load_digits(n_class=3, return_X_y=True, as_frame=True)
 
 
 @pytest.mark.filterwarnings("ignore:Overlap is NaN", "ignore:n_clusters=. is below")
-@pytest.mark.filterwarnings("ignore:Held-out accuracy", "ignore:The tree cannot")
+@pytest.mark.filterwarnings("ignore:Held-out accuracy", "ignore:The tree cannot", "ignore:No model")
 @parametrize_with_checks(
     [
         EpsilonClusterer(),
@@ -48,6 +50,15 @@ def test_scorer_in_a_pipeline_with_pandas_output():
     scorer = pickle.loads(pickle.dumps(clone(pipeline).fit(X, y)))[-1]
     assert scorer.feature_names_in_.tolist() == X.columns.tolist()
     assert np.array_equal(scorer.overlap_, pipeline.fit(X, y)[-1].overlap_)
+
+
+@pytest.mark.parametrize("estimator", [EpsilonClusterer(), JSOverlapScorer("linear")])
+def test_a_failed_refit_leaves_the_estimator_unfitted(estimator):
+    estimator = clone(estimator).fit(X.iloc[:, :8], y)
+    with pytest.raises(ValueError, match="labels"):
+        estimator.fit(X, y[:5])
+    with pytest.raises(NotFittedError):
+        check_is_fitted(estimator)
 
 
 def test_clustering_imports_neither_fiftyone_nor_torch():

@@ -36,6 +36,7 @@ def test_dispersity_grows_with_the_gap():
 def test_counts_copies_and_outliers_make_no_modes():
     rng = np.random.default_rng(0)
     assert dispersity(rng.poisson(3, (2000, 2)) / 7, rng.poisson(5, (2000, 2)) / 7).max() == 0
+    assert dispersity(*np.log1p(rng.poisson(2, (2, 2000, 2)))).max() == 0
     X = rng.normal(size=(300, 20))
     shots = np.vstack([X, X[:1].repeat(200, axis=0) + rng.normal(0, 1e-3, (200, 20))])
     assert dispersity(shots, np.vstack([X + 1, X[:8] + 1e9])).max() == 0

@@ -8,7 +8,6 @@ from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import roc_auc_score
 
 from sc_estimators import EpsilonClusterer, JSOverlapScorer
-from sc_estimators.critic import Split
 from tests.shapes import SHAPES, gaussians
 
 
@@ -222,16 +221,6 @@ def test_the_callers_torch_state_neither_matters_nor_changes():
     with torch.inference_mode():
         assert overlap(X, y, n_jobs=1) == expected
     assert torch.equal(torch.get_rng_state(), state) and torch.get_num_threads() == threads
-
-
-def test_folds_are_stratified_and_keep_groups_whole():
-    groups = np.arange(500).repeat(np.random.default_rng(0).integers(1, 4, 500))
-    codes = (groups >= 5).astype(int) + (groups >= 200)
-    folds = Split.of(np.arange(len(codes)), codes, groups, seed=0).folds
-    assert len(set(zip(groups, folds, strict=True))) == 500
-    for code in range(3):
-        counts = np.bincount(folds[codes == code], minlength=5)
-        assert counts.min() >= 1 and np.ptp(counts) <= 3
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,13 @@ class Holdout(NamedTuple):
         """How many independent rows would give a mean as steady as these rows' (Kish's size)."""
         sizes = np.bincount(self.split.units[positions]).astype(float)
         return round(sizes.sum() ** 2 / max(sizes @ sizes, 1))
+
+    def chance(self) -> float:
+        """The held-out accuracy of always naming the largest class."""
+        codes = self.split.codes
+        return float(
+            (codes[self.test] == np.bincount(codes).argmax()).sum() / max(len(self.test), 1)
+        )
 
     def scores(self, predictions: Sequence[np.ndarray]) -> pd.DataFrame:
         """Accuracy with its Wilson interval, for each array of predictions for `test`."""
@@ -72,19 +80,16 @@ def learning_curve(
     """The model at a `point` of its curve, on nested, stratified halvings of its training rows."""
     own = holdout.split.take(holdout.train)
     turns = deal(own.codes, own.units, seed)
-    subsets = [
-        holdout.train[is_kept]
-        for halvings in range(_HALVINGS, 0, -1)
-        if (is_kept := turns % 2**halvings == 0).sum() >= _FEWEST_ROWS
-        if np.ptp(own.codes[is_kept]) and not is_kept.all()
-    ]
-
-    def predict(train: np.ndarray) -> np.ndarray:
-        part = len(train) / sum(map(len, subsets))
-        capacities = [point["capacity"]]
-        return family.predict(capacities, train, holdout.test, lambda done: advance(done * part))[0]
-
-    curve = holdout.scores(list(map(predict, subsets)))
+    sizes, found = [], []
+    for halvings in range(_HALVINGS, 0, -1):
+        is_kept = turns % 2**halvings == 0
+        if _FEWEST_ROWS <= is_kept.sum() < len(is_kept) and np.ptp(own.codes[is_kept]):
+            train = holdout.train[is_kept]
+            with suppress(ValueError):  # A user's model may need more rows, as neighbours do.
+                found += family.predict([point["capacity"]], train, holdout.test, lambda _: None)
+                sizes.append(len(train))
+        advance(2**-halvings)
+    curve = holdout.scores(found)
     curve.loc[len(curve)] = point[curve.columns].astype(float)
-    curve.insert(0, "n_train", [*map(len, subsets), len(holdout.train)])
+    curve.insert(0, "n_train", [*sizes, len(holdout.train)])
     return curve

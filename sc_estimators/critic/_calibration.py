@@ -46,6 +46,10 @@ class Calibrator:
         self._codes = codes[self.rows]
         self._weights = 1 / (len(counts) * counts.clip(max=quota))[self._codes]
 
+    def loss(self, logits: np.ndarray) -> float:
+        """Of the logits of `rows`, as they are."""
+        return -log_softmax(logits, axis=1)[np.arange(len(logits)), self._codes] @ self._weights
+
     def fit(
         self, candidates: Sequence[np.ndarray], start: Calibration | None = None
     ) -> Calibration:

@@ -7,6 +7,9 @@ from functools import reduce
 from typing import Any, Protocol
 
 import numpy as np
+from scipy.special import log_softmax
+from sklearn.base import is_classifier
+from sklearn.frozen import FrozenEstimator
 
 from .._device import torch_device
 from .._threads import blocks, serial_blas
@@ -38,8 +41,12 @@ class Critic(Protocol):
 def check_critic(critic: Any) -> None:
     """Raise unless `critic` is one of our names, or a classifier that gives scores."""
     names = (*_KINDS, "precomputed")
+    if isinstance(critic, FrozenEstimator):
+        raise ValueError(
+            "A frozen critic cannot be cross-fitted. Pass its logits as 'precomputed'."
+        )
     gives_scores = hasattr(critic, "predict_proba") or hasattr(critic, "decision_function")
-    if not (critic in names if isinstance(critic, str) else gives_scores):
+    if not (critic in names if isinstance(critic, str) else gives_scores and is_classifier(critic)):
         raise ValueError(
             f"critic must be one of {names}, or a scikit-learn classifier with predict_proba or "
             f"decision_function; got {critic!r}."
@@ -60,7 +67,7 @@ def make_critic(
 
 
 class LogitCritic:
-    """X holds logits from a model that is taken to have trained at the classes' frequencies."""
+    """X holds logits from a model that trained at these classes' frequencies, or at equal ones."""
 
     def __init__(self, calibrate: bool, columns: np.ndarray | slice) -> None:
         self.calibrate, self.columns = calibrate, columns
@@ -70,25 +77,29 @@ class LogitCritic:
     ) -> Callable[[np.ndarray], np.ndarray]:
         self._priors = np.log(np.bincount(split.codes) / len(split.codes))
         self._priors -= self._priors.mean()
+        calibrator = Calibrator(split.codes, seed)
+        sample = X[split.rows[calibrator.rows]]
+        scores = sample[:, self.columns]
+        self._spread = float(scores.std(axis=1).mean()) or 1.0
         if self.calibrate:
-            calibrator = Calibrator(split.codes, seed)
-            sample = self._candidates(X[split.rows[calibrator.rows]])
             with serial_blas():
-                self._calibration = calibrator.fit(np.broadcast_arrays(*sample))
+                self._calibration = calibrator.fit(np.broadcast_arrays(*self._candidates(sample)))
+        elif calibrator.loss(scores) < calibrator.loss(scores - self._priors):
+            self._priors[:] = 0
         advance(1)
         return lambda positions: self.predict(Points(X, split.rows[positions]))
 
     def predict(self, points: Points) -> np.ndarray:
-        candidates = self._candidates(points.values[points.rows])
+        scores = points.values[points.rows]
         if not self.calibrate:
-            return candidates[0] - self._priors
-        blend = reduce(np.add, map(np.multiply, self._calibration.gains, candidates))
+            return log_softmax(scores[:, self.columns] - self._priors, axis=1)
+        blend = reduce(np.add, map(np.multiply, self._calibration.gains, self._candidates(scores)))
         return self._calibration.allow_for_noise(blend)
 
     def _candidates(self, scores: np.ndarray) -> list[np.ndarray]:
         """The priors come with either sign, since the model may have reweighted the classes."""
-        scores = scores[:, self.columns]
-        return [scores - scores.max(axis=1, keepdims=True), self._priors, -self._priors]
+        scores = log_softmax(scores[:, self.columns], axis=1)
+        return [scores / self._spread, self._priors, -self._priors]
 
 
 class ClassifierCritic(LogitCritic):
@@ -132,5 +143,5 @@ class ClassifierCritic(LogitCritic):
         return scores
 
     def _candidates(self, scores: np.ndarray) -> list[np.ndarray]:
-        candidates = super()._candidates(scores)
-        return [*candidates, np.log(np.exp(candidates[0]) + _HIGH_FLOOR)]
+        floored = np.logaddexp(log_softmax(scores, axis=1), np.log(_HIGH_FLOOR))
+        return [*super()._candidates(scores), floored]

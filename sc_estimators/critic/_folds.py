@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from .._threads import runs
+from .._validation import as_numpy
 from ..neighbors import Distinct, Points, automatic_radii, copy_groups, distinct_rows, get_metric
 
 FOLDS = 5
-# Repeats from which a value may be one that the data really takes often, rather than a copy.
-_COMMON_REPEATS, _COMMON_SHARE = 10, 0.1
+# A value is common, not copied, from so many repeats, if chance would give this share of them.
+_COMMON_REPEATS, _BY_CHANCE = 10, 0.05
 
 
 class Split(NamedTuple):
@@ -26,7 +27,7 @@ class Split(NamedTuple):
 
     @classmethod
     def of(cls, rows: np.ndarray, codes: np.ndarray, units: np.ndarray, seed: int) -> Split:
-        units = pd.factorize(units, use_na_sentinel=False)[0]
+        units = pd.factorize(units)[0]
         return cls(rows, codes, units, deal(codes, units, seed) % FOLDS)
 
     def take(self, positions: np.ndarray | slice) -> Split:
@@ -46,59 +47,69 @@ def split_rows(
     X: np.ndarray, codes: np.ndarray, copy_labels: Any, seed: int, threads: int, verbose: bool
 ) -> Split:
     """Split the rows whose code is not -1. Without `copy_labels`, near-copies are found here."""
-    distinct, rows = _in_content_order(X, codes, threads)
+    distinct, rows, given = _in_content_order(X, codes, copy_labels, threads)
+    values = np.arange(distinct.points.size).repeat(distinct.weights)
     if copy_labels is None:
         metric = get_metric("euclidean")
         radius = automatic_radii(metric, distinct, threads, within_classes=False).copy_eps
-        groups = copy_groups(metric, distinct, radius, threads, verbose)
+        groups = copy_groups(metric, distinct, radius, threads, verbose)[values]
     else:
-        groups = _checked(copy_labels, len(X))[distinct.points.rows]
-    groups = pd.factorize(groups, use_na_sentinel=False)[0]
-    return Split.of(rows, codes[rows], _units(distinct.classes, distinct.weights, groups), seed)
+        groups = np.where(given < 0, len(X) + values, given)
+    groups, codes = pd.factorize(groups)[0], codes[rows]
+
+    # Two things look like copies and are not. A group of whole classes is of tight classes.
+    n_classes = codes.max() + 1
+    pair_groups, pair_codes = np.divmod(np.unique(groups * n_classes + codes), n_classes)
+    is_partial = np.bincount(pair_groups, np.bincount(pair_codes)[pair_codes] > 1) > 0
+    units = np.where(is_partial[groups], groups, len(rows) + values)
+    # And a common value must be seen in training to be scored. Groups that divide its repeats
+    # are not about copies, and stay.
+    last = distinct.weights.cumsum() - 1
+    is_free = _is_common(distinct) & (groups[last] == groups[last + 1 - distinct.weights])
+    units = np.where(is_free[values], 2 * len(rows) + np.arange(len(rows)), units)
+    return Split.of(rows, codes, units, seed)
 
 
 def split_as_given(
     X: np.ndarray, codes: np.ndarray, copy_labels: Any, seed: int, threads: int
 ) -> Split:
     """`split_rows`, where only `copy_labels` can make two rows one unit."""
-    _, rows = _in_content_order(X, codes, threads)
-    units = rows if copy_labels is None else _checked(copy_labels, len(X))[rows]
-    return Split.of(rows, codes[rows], units, seed)
+    _, rows, given = _in_content_order(X, codes, copy_labels, threads)
+    return Split.of(rows, codes[rows], np.where(given < 0, len(X) + rows, given), seed)
 
 
 def _in_content_order(
-    X: np.ndarray, codes: np.ndarray, threads: int
-) -> tuple[Distinct, np.ndarray]:
+    X: np.ndarray, codes: np.ndarray, copy_labels: Any, threads: int
+) -> tuple[Distinct, np.ndarray, np.ndarray]:
+    """The distinct rows, all labelled rows in their order, and each one's copy label or -1."""
+    given = np.full(len(X), -1)
+    if copy_labels is not None:
+        if (shape := np.shape(copy_labels)) != (len(X),):
+            raise ValueError(f"X has {len(X):,} rows but copy_labels has shape {shape}.")
+        given = pd.factorize(pd.Series(as_numpy(copy_labels)), sort=True)[0]
     labelled = np.flatnonzero(codes >= 0)
     distinct = distinct_rows(Points(X, labelled), codes[labelled], threads)
-    return distinct, labelled[np.argsort(distinct.inverse, kind="stable")]
+    rows = labelled[np.lexsort((given[labelled], distinct.inverse))]
+    return distinct, rows, given[rows]
 
 
-def _checked(copy_labels: Any, n_rows: int) -> np.ndarray:
-    copy_labels = np.asarray(copy_labels)
-    if copy_labels.shape != (n_rows,):
-        raise ValueError(f"X has {n_rows:,} rows but copy_labels has shape {copy_labels.shape}.")
-    return copy_labels
+def _is_common(distinct: Distinct) -> np.ndarray:
+    """Whether each row repeats because the data is discrete, rather than because it was copied.
 
-
-def _units(codes: np.ndarray, repeats: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """A unit for each repeat of each distinct row, given the rows' groups of near-copies.
-
-    Two things look like copies and are not. A group made of whole classes is of tight classes, so
-    its rows go separately. So do the repeats of a common value, as in discrete data, which must
-    be seen in training to be scored.
+    If the columns were independent, a row would recur with the product of its values' shares.
+    For a copy of continuous data, that falls to nothing within a few columns.
     """
-    n_classes = codes.max() + 1
-    pair_groups, pair_codes = np.divmod(np.unique(groups * n_classes + codes), n_classes)
-    is_partial = np.bincount(pair_groups, np.bincount(pair_codes)[pair_codes] > 1) > 0
-    groups = np.where(is_partial[groups], groups, len(groups) + np.arange(len(groups)))
-
-    copies = np.gcd.reduce(repeats)  # Copying a whole set changes nothing.
-    is_large = repeats >= _COMMON_SHARE * np.bincount(codes, repeats)[codes]
-    is_often = repeats >= _COMMON_REPEATS * copies
-    is_common = is_often & (is_large | (repeats.mean() >= _COMMON_REPEATS * copies))
-    separate = 2 * len(groups) + np.arange(repeats.sum()) // copies
-    return np.where(is_common.repeat(repeats), separate, groups.repeat(repeats))
+    (X, rows), repeats = distinct.points, distinct.weights
+    suspects = np.flatnonzero(repeats >= _COMMON_REPEATS)
+    expected = np.full(len(suspects), float(repeats.sum()))
+    for column in range(X.shape[1]):
+        if not len(suspects):
+            break
+        levels = pd.factorize(X[rows, column])[0]
+        expected *= np.bincount(levels, repeats)[levels[suspects]] / repeats.sum()
+        is_likely = expected >= _BY_CHANCE * repeats[suspects]
+        suspects, expected = suspects[is_likely], expected[is_likely]
+    return np.isin(np.arange(len(rows)), suspects)
 
 
 def deal(codes: np.ndarray, units: np.ndarray, seed: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,14 @@ from ._folds import Split
 
 
 class UserModel:
-    """`model` is a fitted copy. It sees the rows and labels as given, for `class_weight`'s sake."""
+    """`model` is a fitted copy. It sees an array, and the labels that `class_weight` may name."""
 
     def __init__(
         self, classifier: Any, X: np.ndarray, split: Split, classes: np.ndarray, seed: int
     ) -> None:
-        self._labels = np.array(classes.tolist())  # scikit-learn refuses numbers held as objects.
+        labels = classes.tolist()  # scikit-learn refuses numbers held as objects, and other kinds.
+        is_plain = all(isinstance(label, str | Real) for label in labels)
+        self._labels = np.array(labels) if is_plain else np.arange(len(labels))
         model = clone(classifier)
         unseeded = [
             name

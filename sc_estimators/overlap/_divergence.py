@@ -90,6 +90,7 @@ def _mean_losses(logits: np.ndarray, rows: np.ndarray, code: int, units: np.ndar
         losses = pair_losses(logits[rows, code, None], logits[rows, columns])
         mean = losses.mean(axis=0)
         moments[:, columns] = mean, scale * np.square(by_unit @ (losses - mean)).sum(axis=0)
+    moments[1] += 1 / count**2  # Few rows may all happen to be easy, and then show no spread.
     moments[:, code] = math.log(2), 0
     return moments
 

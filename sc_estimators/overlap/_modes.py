@@ -27,7 +27,7 @@ MIN_ROWS = 30
 _MAX_ROWS, _MAX_DIRECTIONS, _ROWS_A_DIRECTION = 2048, 12, 20
 _LEAST_SHARE = 0.1  # Of the class, on each side of a dip: a few outliers are not a mode.
 _DEPTH = 2.5  # In standard errors. A flat density, the worst case, passes a few times in 1,000.
-_GRID = 64
+_GRID, _MAX_LEVELS = 64, 32
 
 
 def dispersity_of_modes(
@@ -36,14 +36,15 @@ def dispersity_of_modes(
     """For each class, the divergence between its two modes in bits; 0 if it has one."""
     leaders = split.leaders()  # Copies would pile up into peaks.
     points = Points(X, leaders.rows)
-    steps = _lattice_steps(X[points.sample(256).rows])
+    cells = _lattice_cells(X[points.sample(1024).rows])
     spans = [span for span in leaders.spans() if span.stop - span.start >= MIN_ROWS]
 
     def find(span: slice) -> list[np.ndarray]:
         rng = np.random.default_rng(seed)
         rows = X[rng.permutation(leaders.rows[span])[:_MAX_ROWS]]
-        if len(columns := np.flatnonzero(steps)):
-            rows[:, columns] += steps[columns] * rng.uniform(-0.5, 0.5, (len(rows), len(columns)))
+        for column, edges in cells.items():
+            cell = np.searchsorted(edges[1:-1], rows[:, column])
+            rows[:, column] = edges[cell] + np.diff(edges)[cell] * rng.random(len(rows))
         return _dips(_leading_coordinates(rows, rng))
 
     dispersity = np.full(n_classes, np.nan)
@@ -55,12 +56,18 @@ def dispersity_of_modes(
     return dispersity
 
 
-def _lattice_steps(sample: np.ndarray) -> np.ndarray:
-    """The step of each column of counts or rounded values, whose gaps are not dips; else 0."""
-    gaps = np.diff(np.sort(sample, axis=0).astype(np.float64), axis=0)
-    count = (gaps > 0).sum(axis=0)
-    is_lattice = (count >= 2) & (count < len(sample) / 2)
-    return np.where(is_lattice, gaps.min(axis=0, where=gaps > 0, initial=np.inf), 0)
+def _lattice_cells(sample: np.ndarray) -> dict[int, np.ndarray]:
+    """The edges between the levels of each column of counts or rounded values.
+
+    Their gaps are not dips, so each value is spread over its cell. Two levels are two modes.
+    """
+    ordered = np.sort(sample, axis=0)
+    counts = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
+    cells = {}
+    for column in np.flatnonzero((counts > 2) & (counts <= min(_MAX_LEVELS, len(sample) / 2))):
+        levels = np.pad(np.unique(ordered[:, column]), 1, "reflect", reflect_type="odd")
+        cells[int(column)] = levels[:-1] / 2 + levels[1:] / 2
+    return cells
 
 
 def _leading_coordinates(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:

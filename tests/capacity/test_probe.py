@@ -86,6 +86,7 @@ def test_row_order_and_threads_change_nothing():
     assert accuracy(a, "forest").equals(accuracy(c, "forest"))
 
 
+@pytest.mark.filterwarnings("ignore:No model beats")
 def test_near_copies_are_held_out_together_and_count_once():
     points, labels = gaussians(0, (200, 200), columns=20)
     copies = points.repeat(5, axis=0) + np.random.default_rng(1).normal(0, 0.01, (2000, 20))
@@ -121,7 +122,7 @@ def test_dominating_samples_come_from_the_training_rows_alone(probe, dominating)
 
 def test_equal_rows_with_different_labels_cannot_be_fitted():
     points, labels = np.vstack([X[:100], X[:3]]), np.append(y[:100], y[:3] + 1)
-    with pytest.warns(UserWarning, match="cannot reach 100%.*100 of 103"):
+    with pytest.warns(UserWarning, match="cannot reach 100%.*97.08%"):
         assert CapacityProbe(**SMALL).fit(points, labels).tree_accuracy_ == pytest.approx(100 / 103)
 
 
@@ -137,6 +138,18 @@ def test_with_nothing_to_hold_out_there_is_still_a_tree():
     with pytest.warns(UserWarning, match="leaves out 3 of 3 classes"):
         p = CapacityProbe().fit([[0], [1], [2]], [0, 1, 2])
     assert p.tree_leaves_ == 3 and p.curves_.empty and p.min_capacity_ == {}
+
+
+def test_accuracy_that_only_reflects_a_rare_class_is_called_out():
+    with pytest.warns(UserWarning, match=r"No model beats naming the largest class \(98.0%\)"):
+        CapacityProbe(**SMALL).fit(*gaussians(0, (980, 20)))
+
+
+def test_the_learning_curve_skips_sizes_that_a_model_refuses():
+    families = {"k": (KNeighborsClassifier(), "n_neighbors", [50])}
+    p = CapacityProbe(forest_sizes=[], mlp_widths=[], families=families)
+    sizes = p.fit(*gaussians(3, (200, 200))).learning_curve_["n_train"].tolist()
+    assert sizes == pytest.approx([80, 160, 320], abs=2)
 
 
 def test_hundreds_of_classes():

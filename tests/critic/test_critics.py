@@ -6,6 +6,7 @@ import pytest
 import torch
 from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, SGDClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -66,13 +67,21 @@ def test_precomputed_logits_are_used_as_they_are_but_for_priors():
     assert s.evaluate(logits, y).overlap == pytest.approx(s.overlap_)
 
 
+def test_a_model_that_trained_on_even_classes_has_no_priors_to_take_off():
+    logits, y = true_logits((5000, 250))
+    assert precomputed(logits - np.log([5000, 250]), y).overlap_[0, 1] == pytest.approx(
+        0.513, abs=0.05
+    )
+
+
 def test_an_attacked_model_passes_ln_2_unless_calibrated():
     logits, y = true_logits((1000, 1000))
-    attacked = precomputed(-20 * logits, y)
+    with pytest.warns(UserWarning, match="far worse than chance"):
+        attacked = precomputed(-20 * logits, y)
     assert attacked.cross_entropy_[0, 1] > 30 and attacked.overlap_[0, 1] == 1
-    assert precomputed(20 * logits, y).overlap_[0, 1] > 0.9
-    calibrated = precomputed(20 * logits, y, calibrate=True)
-    assert calibrated.overlap_[0, 1] == pytest.approx(0.513, abs=0.03)
+    for scale in (1e-3, 1e3):
+        calibrated = precomputed(scale * logits, y, calibrate=True)
+        assert calibrated.overlap_[0, 1] == pytest.approx(0.513, abs=0.03)
 
 
 def test_equal_logits_are_not_copies():
@@ -84,6 +93,10 @@ def test_columns_are_matched_by_name_or_number():
     expected = precomputed(logits, y).overlap_
     named = pd.DataFrame(logits, columns=list("abc"))[list("cab")]
     assert precomputed(named, np.array(list("abc"))[y]).overlap_ == pytest.approx(expected)
+    assert precomputed(pd.DataFrame(logits)[[2, 0, 1]], y * 1.0).overlap_ == pytest.approx(expected)
+    assert precomputed(pd.DataFrame(logits), y + 1).overlap_ == pytest.approx(expected)
+    with pytest.raises(ValueError, match="categories or their sorted order"):
+        precomputed(logits, pd.Categorical.from_codes(y, ["low", "mid", "high"]))
     assert precomputed(logits[y != 1], y[y != 1]).overlap_[0, 1] == pytest.approx(expected[0, 2])
     with pytest.warns(UserWarning, match="1 of 3 classes"):
         assert precomputed(logits[199:], y[199:]).overlap_[1, 2] == pytest.approx(expected[1, 2])
@@ -95,6 +108,7 @@ def test_columns_are_matched_by_name_or_number():
         ("precomputed", lambda logits: softmax(logits, axis=1), "probabilities"),
         ("precomputed", lambda logits: logits[:, :2], "2 columns and y has 3"),
         ("precomputed", lambda x: pd.DataFrame(x, columns=list("abx")), r"no column for \['c'\]"),
+        (FrozenEstimator(LogisticRegression()), lambda logits: logits, "frozen"),
         (LinearRegression(), lambda logits: logits, "predict_proba or decision_function"),
     ],
 )

@@ -4,6 +4,7 @@ import fiftyone as fo
 import numpy as np
 import pytest
 from matplotlib import pyplot as plt
+from sklearn.linear_model import LogisticRegression
 
 import fiftyone_sample_complexity as fosc
 from fiftyone_sample_complexity import _probing
@@ -65,28 +66,60 @@ def test_capacity_lasts_as_long_as_it_holds(dataset):
     )
     wider = analyze(dataset, eps=30)
     assert wider.capacity == first.capacity and wider.dominating_capacity is None
+    assert analyze(dataset, eps=30, copy_eps=22).capacity is None
+    probe(dataset)
     dataset.limit(1).set_values("ground_truth.label", ["two"])
     assert analyze(dataset).capacity is None
 
 
-def test_a_run_whose_samples_changed_is_brought_up_to_date(dataset):
+def test_a_run_whose_samples_changed_is_not_added_to(dataset):
     analyze(dataset, eps=25)
     dataset.delete_samples(dataset.limit(50))
-    results = probe(dataset)
-    assert (results.key, results.n_samples, results.eps) == ("sc", 100, 25)
-    assert dataset.count_sample_tags()["dominating"] == results.n_clusters
-    assert analyze(dataset).key == "sc"
+    before = snapshot(dataset)
+    with pytest.raises(ValueError, match="changed since the run 'sc'"):
+        probe(dataset)
+    assert snapshot(dataset) == before
 
 
-def test_a_named_run_is_replaced_only_by_name(dataset):
+def test_a_named_runs_results_are_replaced_only_by_name(dataset):
     analyze(dataset.match_tags("odd"), key="mine")
     assert probe(dataset.match_tags("odd")).key == "mine"
-    dataset.delete_samples(dataset.limit(50))
-    with pytest.raises(ValueError, match="Pass key='mine'"):
-        probe(dataset.match_tags("odd"))
-    assert probe(dataset, key="mine").n_samples == 50
+    for measure in (probe, fosc.score_overlap):
+        with pytest.raises(ValueError, match="Pass key='mine'"):
+            measure(dataset.match_tags("odd"))
+        assert measure(dataset, key="mine").n_samples == 75
     with pytest.raises(ValueError, match="another view"):
         probe(dataset.match_tags("even"), key="mine")
+    with pytest.raises(ValueError, match=r"no run 'mien'\. Runs: mine"):
+        probe(dataset, key="mien")
+
+
+def test_other_vectors_make_another_run(dataset):
+    analyze(dataset, n_clusters=10)
+    assert probe(dataset, embeddings=X[:, :20]).key == "sc_2"
+    assert dataset.count_sample_tags()["dominating"] == 10
+
+
+def test_scoring_again_leaves_clusters_and_tags_as_they_are(dataset):
+    first = analyze(dataset, eps=45)
+    dataset.rename_run("sc", "kept")
+    dataset.match_tags("dominating").limit(2).untag_samples("dominating")
+    before = dataset.values(["tags", "sc_cluster"]), list(dataset.get_field_schema())
+    losses = dataset.values("sc_loss")
+    results = fosc.score_overlap(dataset, key="kept", critic=LogisticRegression(max_iter=500))
+    assert (dataset.values(["tags", "sc_cluster"]), list(dataset.get_field_schema())) == before
+    assert results.finished and dataset.values("sc_loss") != losses
+    assert len(results.cluster_overlap()) == len(first.cluster_overlap()) > 0
+
+
+def test_a_run_on_group_slices_is_found_by_its_key():
+    dataset = fo.Dataset()
+    dataset.add_samples(
+        fo.Sample("/a.png", group=fo.Group().element("left"), kind=int(code), vectors=vector)
+        for vector, code in zip(X, y, strict=True)
+    )
+    analyze(dataset.select_group_slices("left"), label_field="kind")
+    assert probe(dataset, key="sc").capacity["n_test"] == 30
 
 
 def test_a_runs_vectors_are_found_again(dataset, tmp_path):
@@ -102,16 +135,20 @@ def test_a_runs_vectors_are_found_again(dataset, tmp_path):
     assert probe(dataset, embeddings=X).key == "sc"
 
 
-def test_a_record_without_the_optional_entries_opens_and_grows(dataset):
+def test_a_record_without_the_optional_entries_opens_and_is_replaced(dataset):
     results = analyze(dataset)
-    del results.overlap_stderr, results.overlap_options, results.cluster_pairs
+    del results.overlap_stderr, results.cluster_pairs
     del results.config.input_digest
     results.per_class = {k: v for k, v in results.per_class.items() if "dispersity" not in k}
     results.save()
     results.save_config()
     stored = dataset.load_run_results("sc", cache=False)
     assert "Most overlap" in str(stored) and stored.cluster_overlap().empty
-    assert probe(dataset).overlap_stderr is not None and dataset.list_runs() == ["sc"]
+    with pytest.raises(ValueError, match="Analyze again"):
+        probe(dataset)
+    assert analyze(dataset, capacity=True).capacity["n_test"] == 30 and dataset.list_runs() == [
+        "sc"
+    ]
 
 
 def test_a_failure_while_storing_keeps_the_old_results(dataset, monkeypatch):
@@ -136,8 +173,10 @@ def test_a_models_logits_are_the_critic_in_their_own_order(dataset):
     analyze(dataset, eps=25)
     predictions = [fo.Classification(label=NAMES[row.argmax()], logits=row) for row in LOGITS]
     dataset.set_values("predictions", predictions)
-    with pytest.raises(ValueError, match="not in the order"):
-        fosc.score_overlap(dataset, logits="predictions")
+    dataset.set_values("scores", list(LOGITS))
+    for field in ("predictions", "predictions.logits", "scores"):
+        with pytest.raises(ValueError, match="not in the order"):
+            fosc.score_overlap(dataset, logits=field)
     expected = JSOverlapScorer("precomputed").fit(LOGITS, y).sample_loss_
     results = fosc.score_overlap(dataset, logits="predictions", classes=list(NAMES))
     assert dataset.values("sc_loss") == pytest.approx(expected) and results.eps == 25
@@ -155,7 +194,7 @@ def test_a_models_logits_are_the_critic_in_their_own_order(dataset):
         ("probe_capacity", {"tolerance": -1}, "tolerance must"),
         ("score_overlap", {"group_field": "nope"}, "no field 'nope'"),
         ("score_overlap", {"critic": "precomputed"}, "needs logits"),
-        ("score_overlap", {"logits": "vectors"}, "column of logits for each class"),
+        ("score_overlap", {"logits": LOGITS}, "name fields"),
     ],
 )
 def test_bad_arguments_leave_nothing_behind(dataset, measure, options, message):
