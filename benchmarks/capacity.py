@@ -57,7 +57,7 @@ def timed_fit(probe, X, y):
 
 
 def curves(X, y):
-    """A curve's time is a whole fit's, less the tree and the learning curve, which the peer lacks."""
+    """A curve's time is a fit's, less the tree and the learning curve, which the peer lacks."""
     defaults, scaled = CapacityProbe(), StandardScaler().fit_transform(X)
     for job, off, grid, features, make, n_jobs in [
         (

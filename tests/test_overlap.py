@@ -26,7 +26,7 @@ def test_overlap_of_gaussians_in_512_dimensions(separation, truth):
     assert overlap(*gaussians(separation, columns=512)) == pytest.approx(truth, abs=0.07)
 
 
-@pytest.mark.parametrize("columns", [2, 16])
+@pytest.mark.parametrize("columns", [2, 16, 64])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_overlap_of_shapes_that_no_line_separates(shape, columns):
     X, y, truth = SHAPES[shape](columns)

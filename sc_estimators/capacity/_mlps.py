@@ -73,7 +73,7 @@ class Mlps:
         offsets = features.new_zeros(1, int(self._split.codes.max()) + 1)
         best, least, stalls = {}, dict.fromkeys(capacities, np.inf), 0
         for step, networks in train_networks(
-            widths, features, codes, included, offsets, 0, self._seed, advance
+            widths, features, codes, included, offsets, False, self._seed, advance
         ):
             stalls += 1
             for width, network in zip(widths, networks, strict=True):

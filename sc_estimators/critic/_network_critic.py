@@ -12,7 +12,7 @@ import torch
 
 from .._threads import torch_work
 from ..neighbors import Points
-from ._calibration import MAX_NOISE, Calibrator
+from ._calibration import Calibrator
 from ._features import Scaler
 from ._folds import FOLDS, Split
 from ._moments import by_means, by_spread, outside_folds
@@ -126,7 +126,7 @@ class _Task:
         fewest_steps = _MIN_MLP_STEPS + _STEPS_FOR_FEW // self.features.shape[1]
         least, stalls, calibration = math.inf, 0, None
         rows = self.features, self.codes, included
-        for step, networks in train([width] * FOLDS, *rows, priors, MAX_NOISE, self.seed, advance):
+        for step, networks in train([width] * FOLDS, *rows, priors, True, self.seed, advance):
             calibration = self.calibrator.fit([self.held_out(Term(networks).logits)], calibration)
             loss = calibration.loss
             stalls = 0 if loss < least - _MIN_GAIN else stalls + 1

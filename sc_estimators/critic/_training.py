@@ -10,16 +10,15 @@ import torch
 from torch.optim.adam import adam
 
 from .._device import has_bfloat16
-from ._networks import LINEAR, Networks
+from ._calibration import MAX_NOISE
+from ._decay import STEPS_BETWEEN, decay
+from ._networks import Networks
 
 _MIN_BATCH, _MAX_BATCH, _BATCHES = 256, 1024, 96
 _FIRST_LAYER_RATE, _RATE = 0.06, 0.01
 # Few columns suggest a winding border, which takes large weights: the rate grows by this over d.
 # Much above 0.04, units die.
 _RATE_FOR_FEW = 0.06
-# The first layer's weights decay by this times the columns over the rows, up to 1% a step. A
-# network narrower than `_WIDE` cannot memorise much, and decays less.
-_DECAY, _WIDE = 0.2, 32
 _MAX_STEPS, _MAX_EPOCHS = 2000, 20
 _FIRST_CHECK, _CHECK_GROWTH = 8, 1.4
 # With fewer columns, the products are cheap, and each column's precision counts.
@@ -32,16 +31,17 @@ def train(
     codes: torch.Tensor,
     included: torch.Tensor,
     offsets: torch.Tensor,
-    max_noise: float,
+    as_critic: bool,
     seed: int,
     advance: Callable[[float], object],
 ) -> Iterator[tuple[int, list[Networks]]]:
     """Train a network of each width, and yield the step and the networks ever less often.
 
     `included`, of shape (networks, rows), marks each one's training rows. `offsets`, of shape
-    (networks, classes), is added to the logits in training only. Up to `max_noise` of the labels
-    may be random: a row counts by the chance that its own is not. What is yielded is a running
-    average of the weights, which steadies them. `advance` is told up to 1 in all.
+    (networks, classes), is added to the logits in training only. `as_critic` is for the least loss
+    rather than an ordinary model: some labels may be random, so a row counts by the chance that
+    its own is not, and decay is selective. What is yielded is a running average of the weights,
+    which steadies them. `advance` is told up to 1 in all.
     """
     (n, d), rng = features.shape, torch.Generator().manual_seed(seed)
     rate = _RATE + _RATE_FOR_FEW / max(d, 2)
@@ -53,12 +53,12 @@ def train(
         start.biases.normal_(0.5, 0.5, generator=rng)
     values = start.values.to(features.device)
     average, descend = values.clone(), _adam(values, rate)
-    first_layer, retention = start.like(values).weights, _retention(start, n).to(values)
+    shrink = decay(start.like(values), n, selective=as_critic and bool(start.heads))
     is_fast = features.is_cpu and has_bfloat16() and d >= _BFLOAT16_COLUMNS
     dtype = torch.bfloat16 if is_fast else torch.float32
     networks, gradient = start.like(values.to(dtype)), start.like(values.to(dtype, copy=True))
     minus_one = features.new_full((1, 1, 1), -1)
-    noise, priors = max_noise / 10, offsets.softmax(1)[:, None]
+    noise, priors = MAX_NOISE / 10, offsets.softmax(1)[:, None]
 
     batches = math.ceil(n / min(max(n // _BATCHES, _MIN_BATCH), _MAX_BATCH))
     last = max(_MAX_STEPS, _MAX_EPOCHS * batches)
@@ -72,15 +72,16 @@ def train(
             slopes = logits.float().add_(offsets[:, :, None]).softmax(1)
             targets = codes[batch].expand(len(widths), 1, -1)
             weights = included[:, None, batch] / len(batch)
-            if max_noise:
+            if as_critic:
                 clean = slopes.gather(1, targets).mul_(1 - noise)
                 trusted = clean.div_(clean + noise * priors.gather(2, targets)).mul_(weights)
                 doubted = 1 - float(trusted.sum() / weights.sum().clamp(min=1e-9))
-                noise = min(max(0.9 * noise + 0.1 * doubted, 1e-4), max_noise)
+                noise = min(max(0.9 * noise + 0.1 * doubted, 1e-4), MAX_NOISE)
                 weights = trusted
             slopes.scatter_add_(1, targets, minus_one.expand_as(targets)).mul_(weights)
             networks.backward(x, hidden, slopes.to(dtype), gradient)
-            first_layer.mul_(retention)
+            if step % STEPS_BETWEEN == 0:
+                shrink()
             descend(gradient.values.float())
             average.lerp_(values, 4 / (step + 3))
             if step in (next_check, last):
@@ -92,14 +93,6 @@ def train(
                 yield step, members
     finally:
         advance(1 - reported / last)
-
-
-def _retention(networks: Networks, n_rows: int) -> torch.Tensor:
-    """What each unit of the first layer keeps of its weights in a step."""
-    decay = min(_DECAY * networks.n_features / n_rows, 0.01)
-    shares = [1 if width == LINEAR else min(width / _WIDE, 1) for width in networks.widths]
-    sizes = torch.tensor([width or networks.n_classes for width in networks.widths])
-    return 1 - decay * torch.tensor(shares).repeat_interleave(sizes)[:, None]
 
 
 def _adam(values: torch.Tensor, rate: float) -> Callable[[torch.Tensor], None]:
