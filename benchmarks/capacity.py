@@ -52,7 +52,9 @@ def timed_fit(probe, X, y):
     marks = {}
     with report_progress(lambda name, _: marks.setdefault(name, []).append(time.perf_counter())):
         whole, _ = best_time(lambda: probe.fit(X, y), 1)
-    end, tree = time.perf_counter(), marks["Growing a tree"][1:]  # Ranking the columns counts.
+    end, tree = time.perf_counter(), marks["Growing a tree"]
+    if len(probe.forest_sizes):  # It shares the tree's first step, which ranks the columns.
+        tree = tree[1:]
     return whole - (end - marks["Measuring the learning curve"][0]) - np.ptp(tree), whole, probe
 
 

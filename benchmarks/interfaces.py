@@ -7,6 +7,7 @@ import logging
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -77,6 +78,15 @@ def clusters(X):
         dataset.delete()
 
 
+def on_own_thread(function, *arguments):
+    """A thread that has run torch keeps its OpenMP pool, which halves the next thread's speed.
+
+    Operators work on a thread of their own, and in the App's server no other holds a pool.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments, verbose=False).result()
+
+
 def measures(X, y):
     """The peers read the vectors and labels with `values`, and store nothing."""
     dataset = fo.Dataset()
@@ -102,12 +112,12 @@ def measures(X, y):
             model.fit(X_train, y_train).score(X_test, y_test)
 
     try:
-        fosc.analyze(dataset, embeddings="vectors", verbose=False)
+        on_own_thread(fosc.analyze, dataset, "auto", "vectors")
         for name, peer_name, peer in [
             ("score_overlap", "MLP, 5 folds", best_time(cross_validate, 2)[0]),
             ("probe_capacity", "A loop over both grids", best_time(loop, 1)[0]),
         ]:
-            sdk = partial(getattr(fosc, name), dataset, verbose=False)
+            sdk = partial(on_own_thread, getattr(fosc, name), dataset)
             context = {"dataset": dataset, "params": {"run": "sc"}}
             operator = partial(foo.execute_operator, f"@sc/sample-complexity/{name}", context)
             compare(f"`{name}`", len(X), sdk, peer_name, peer, 2)

@@ -57,7 +57,7 @@ def train(
     is_fast = features.is_cpu and has_bfloat16() and d >= _BFLOAT16_COLUMNS
     dtype = torch.bfloat16 if is_fast else torch.float32
     networks, gradient = start.like(values.to(dtype)), start.like(values.to(dtype, copy=True))
-    minus_one = features.new_full((1, 1, 1), -1)
+    inputs, minus_one = features.to(dtype), features.new_full((1, 1, 1), -1)
     noise, priors = MAX_NOISE / 10, offsets.softmax(1)[:, None]
 
     batches = math.ceil(n / min(max(n // _BATCHES, _MIN_BATCH), _MAX_BATCH))
@@ -66,7 +66,7 @@ def train(
     try:
         for step, batch in zip(range(1, last + 1), _batches(n, batches, rng), strict=False):
             batch = batch.to(features.device)
-            x = features.index_select(0, batch).mul_(pace).to(dtype)
+            x = inputs.index_select(0, batch).mul_(pace)
             networks.values.copy_(values)
             logits, hidden = networks.forward(x)
             slopes = logits.float().add_(offsets[:, :, None]).softmax(1)
