@@ -21,7 +21,7 @@ _TITLES = {"forest": "Trees", "mlp": "Hidden width"}
 _SCORES = ["accuracy", "low", "high"]
 _MAX_COLUMNS = 4
 _RING: dict[str, Any] = {"marker": "o", "ms": 11, "mfc": "none", "mew": 1.5, "ls": "none"}
-_BELOW: dict[str, Any] = {"xytext": (0, -17), "textcoords": "offset points", "ha": "center"}
+_BELOW: dict[str, Any] = {"textcoords": "offset points", "ha": "center"}
 
 
 class _Panel(NamedTuple):
@@ -89,7 +89,8 @@ class CapacityDisplay:
                 (ring,) = ax.plot(panel.x[i], accuracy[i], color=color, **_RING)
                 if not panel.ticks:
                     point = panel.x[i], accuracy[i]
-                    ax.annotate(_capacity_name(point[0]), point, color=color, **_BELOW)
+                    offset = 0, -17 - 12 * len(ax.texts)  # Clear of an earlier probe's label.
+                    ax.annotate(_capacity_name(point[0]), point, offset, color=color, **_BELOW)
             self.lines_.append(line)
             self.markers_.append(ring)
             self.intervals_.append(ax.fill_between(panel.x, low, high, fc=color, alpha=0.2))
