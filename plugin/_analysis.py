@@ -12,7 +12,7 @@ from ._inputs import Inputs, read_inputs
 from ._keys import choose_key, field_names, tag_name, view_digest
 from ._probing import add_capacity
 from ._writing import write_run
-from .runs import AnalysisConfig, AnalysisResults, our_runs, plain, refresh
+from .runs import AnalysisConfig, AnalysisResults, plain, refresh
 
 
 def analyze(
@@ -90,8 +90,5 @@ def run(
         tag=tag_name(chosen),
     )
     results = AnalysisResults(samples, config, chosen, left_out=inputs.vectors.left_out, **record)
-    earlier = our_runs(dataset).get(chosen)
-    if earlier is not None and earlier.input_digest == inputs.digest:
-        results.inherit_capacity(dataset.load_run_results(chosen, cache=False, load_view=False))
     write_run(samples, results, inputs.ids.tolist(), columns, clusterer.verbose)
     return results

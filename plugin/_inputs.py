@@ -31,6 +31,11 @@ class Inputs(NamedTuple):
     """Changes when a sample, a label or a vector does."""
 
 
+def machine_options(estimator: Any) -> dict[str, Any]:
+    """An estimator's parameters that say where and how visibly it runs, not what it finds."""
+    return {name: getattr(estimator, name) for name in ("device", "n_jobs", "verbose")}
+
+
 def read_inputs(
     samples: Any,
     label_field: str | None,
@@ -56,7 +61,7 @@ def read_inputs(
         raise ValueError(f"The run {key!r} needs the field {embeddings!r} for its results.")
 
     if embeddings is None or (isinstance(embeddings, str) and model is not None):
-        settings = {name: getattr(clusterer, name) for name in ("device", "n_jobs", "verbose")}
+        settings = machine_options(clusterer)
         vectors = embed(samples, listing.ids, embeddings, model or DEFAULT_MODEL, **settings)
     elif model is None:
         vectors = given_vectors(samples, listing, embeddings, clusterer.verbose)

@@ -12,8 +12,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ._database import dataset_of, read_field
 from ._inputs import Inputs
-from ._labels import list_samples
-from ._vectors import given_vectors
+from ._vectors import field_vectors
 
 _SUSPICIOUS_GAIN = 0.03
 
@@ -25,9 +24,8 @@ def read_logits(
     dataset, labels = dataset_of(inputs.samples), np.asarray(inputs.labels)
     parent = field.removesuffix(".logits")
     is_prediction = getattr(dataset.get_field(parent), "document_type", None) is fo.Classification
-    listing = list_samples(inputs.samples, None)._replace(ids=inputs.ids.tolist())
     path = f"{parent}.logits" if is_prediction else field
-    found = given_vectors(inputs.samples, listing, path, verbose)
+    found = field_vectors(inputs.samples, inputs.ids.tolist(), path, verbose)
     found.leave_out(~np.isfinite(found.values).all(axis=1), "NaN or infinity")
     is_missing = np.isin(inputs.ids, list(found.left_out))
     if len(needed := inputs.ids[is_missing & pd.notna(labels)]):

@@ -12,7 +12,7 @@ from sc_estimators import EpsilonClusterer
 from ._analysis import run
 from ._database import dataset_of
 from ._fields import mark_of
-from ._inputs import Inputs, read_inputs
+from ._inputs import Inputs, machine_options, read_inputs
 from ._keys import view_digest
 from .runs import AnalysisConfig, AnalysisResults, our_runs, refresh
 
@@ -42,7 +42,7 @@ def resume(
     if key is not None and key not in runs and embeddings is None and model is None:
         raise ValueError(f"There is no run {key!r}. Runs: {', '.join(runs) or 'none'}.")
     fitting = [k for k, r in runs.items() if key in (None, k) and not _misfit(r, *arguments)]
-    reader = EpsilonClusterer(**_machine(estimator))
+    reader = EpsilonClusterer(**machine_options(estimator))
     if not fitting:
         inputs = read_inputs(
             samples, label_field, embeddings, model, key, reader, needs_labels=True
@@ -72,15 +72,11 @@ def resume(
 def clusterer_of(results: AnalysisResults, estimator: Any) -> EpsilonClusterer:
     """An unfitted clusterer at the run's radii. Raise if the run's options cannot be repeated."""
     radii = {"eps": results.eps, "copy_eps": results.copy_eps, "n_clusters": None}
-    clusterer = EpsilonClusterer(**results.config.options | radii | _machine(estimator))
+    clusterer = EpsilonClusterer(**results.config.options | radii | machine_options(estimator))
     metric, seed = clusterer.metric, clusterer.random_state
     if not str(metric).isidentifier() or isinstance(seed, str):  # Objects are stored as their repr.
         raise ValueError(f"The run {results.key!r} had a metric or a seed that cannot be stored.")
     return clusterer
-
-
-def _machine(estimator: Any) -> dict[str, Any]:
-    return {name: getattr(estimator, name) for name in ("device", "n_jobs", "verbose")}
 
 
 def _misfit(

@@ -61,17 +61,7 @@ def given_vectors(samples: Any, listing: Listing, embeddings: Any, verbose: bool
     """The user's vectors for the listed samples. `embeddings` is an array or names a field."""
     ids = listing.ids
     if isinstance(embeddings, str):
-        kind = samples.get_field(embeddings)
-        if not _holds_vectors(kind):
-            problem = "There is no field" if kind is None else "There are no vectors in the field"
-            raise ValueError(
-                f"{problem} {embeddings!r}. Vector fields: "
-                f"{', '.join(vector_fields(samples)) or 'none'}. To compute vectors into a new "
-                "field, name a model too."
-            )
-        vectors, stamps = vectors_in_field(samples, ids, embeddings, verbose)
-        vectors.leave_out([stamp is None for stamp in stamps], "no vector")
-        return vectors
+        return field_vectors(samples, ids, embeddings, verbose)
     values = np.asarray(as_numpy(embeddings))
     if values.ndim != 2 or len(values) != listing.length or values.dtype.kind not in "biuf":
         raise ValueError(
@@ -80,6 +70,21 @@ def given_vectors(samples: Any, listing: Listing, embeddings: Any, verbose: bool
         )
     in_order = np.array_equal(listing.positions, np.arange(len(values)))
     return Vectors(ids, values if in_order else values[listing.positions])
+
+
+def field_vectors(samples: Any, ids: list[str], name: str, verbose: bool) -> Vectors:
+    """The vectors in a field of the user's, with the samples that have none left out."""
+    kind = samples.get_field(name)
+    if not _holds_vectors(kind):
+        problem = "There is no field" if kind is None else "There are no vectors in the field"
+        raise ValueError(
+            f"{problem} {name!r}. Vector fields: "
+            f"{', '.join(vector_fields(samples)) or 'none'}. To compute vectors into a new "
+            "field, name a model too."
+        )
+    vectors, stamps = vectors_in_field(samples, ids, name, verbose)
+    vectors.leave_out([stamp is None for stamp in stamps], "no vector")
+    return vectors
 
 
 def vectors_in_field(

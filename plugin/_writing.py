@@ -41,7 +41,10 @@ def write_run(
     if earlier is not None:
         earlier.finished = False
         dataset.update_run_config(key, earlier)
-        remove_tags(dataset, key)
+        stored = dataset.load_run_results(key, cache=False, load_view=False)
+        if earlier.input_digest == config.input_digest:
+            results.inherit_capacity(stored)
+        remove_tags(dataset, stored)
     clear_fields(dataset, [name for name in config.fields.values() if mark_of(dataset, name)], ids)
 
     users = find_ids(dataset, {"tags": config.tag})

@@ -59,7 +59,7 @@ class Analysis(Run):
         dataset = root_dataset(samples)
         refresh(dataset)  # The App may have replaced the run since this process last looked.
         config = dataset.get_run_info(key).config
-        remove_tags(dataset, key)
+        remove_tags(dataset, dataset.load_run_results(key, cache=False, load_view=False))
         drop_unused_fields(dataset, config, but_for=key)
 
 
@@ -142,10 +142,8 @@ class AnalysisResults(RunResults):
         axes = None
         for name, found in {"All": self.capacity, "Dominating": self.dominating_capacity}.items():
             if found is not None:
-                curves = pd.DataFrame(found["curves"])
-                curves["capacity"] = pd.Series(found["curves"]["capacity"], dtype=object)
-                learning = pd.DataFrame(found["learning_curve"])
-                display = CapacityDisplay(curves, found["min_capacity"], learning)
+                tables = found["curves"], found["min_capacity"], found["learning_curve"]
+                display = CapacityDisplay(*tables)
                 axes = display.plot(axes, name=f"{name} samples").ax_
         return display
 
@@ -203,9 +201,8 @@ def our_runs(dataset: fo.Dataset) -> dict[str, AnalysisConfig]:
     return {info.key: info.config for info in sorted(infos, key=lambda info: info.timestamp)}
 
 
-def remove_tags(dataset: fo.Dataset, key: str) -> None:
+def remove_tags(dataset: fo.Dataset, results: AnalysisResults | None) -> None:
     """Take a run's tag off its dominating samples, and off copies that were made of them."""
-    results = dataset.load_run_results(key, cache=False, load_view=False)
     if results is None:  # It was stopped before it tagged anything.
         return
     ours, field = set(results.tagged_ids), results.config.fields["dominating"]

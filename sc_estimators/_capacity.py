@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -17,7 +16,7 @@ from ._clusterer import EpsilonClusterer
 from ._device import check_device, torch_device
 from ._progress import stage
 from ._threads import thread_count
-from ._validation import check_classes, check_vectors, draw_seed, forget_fit, warn_of_classes
+from ._validation import check_classes, check_vectors, draw_seed, forget_fit, warn_of_fit
 from .capacity import (
     EstimatorFamily,
     Family,
@@ -42,8 +41,8 @@ class CapacityProbe(BaseEstimator):
 
     Capacity is counted as in Mei et al. (AAAI 2022): the nodes of a tree that fits all rows, and
     the trees of a forest or the hidden width of an MLP that reach a held-out accuracy. A
-    stratified fifth of the rows is held out, with near-copies on one side only. The fit holds two
-    copies of X, at four bytes a value or less.
+    stratified fifth of the rows is held out, with near-copies on one side only. Beyond X, the fit
+    holds up to ten bytes for each of its values.
 
     Parameters
     ----------
@@ -86,10 +85,10 @@ class CapacityProbe(BaseEstimator):
         For each family, the least capacity within `tolerance` of its best accuracy.
     best_family_ : str or None
         The family that is most accurate at that capacity. None if no row could be held out.
-    chance_accuracy_ : float
-        That of always naming the largest class. A model no better than this says nothing of size.
     learning_curve_ : DataFrame
         That model's `accuracy`, `low` and `high` against `n_train`.
+    chance_accuracy_ : float
+        The accuracy of always naming the largest class. A model no better says nothing of size.
     bounds_ : DataFrame
         For each classical bound, its `value`, whether it is `vacuous`, and its `meaning`.
     classes_ : ndarray of shape (k,)
@@ -190,10 +189,8 @@ class CapacityProbe(BaseEstimator):
         self.tree_nodes_, self.tree_leaves_, self.tree_accuracy_ = tree
         dimension = self.vc_dimension or linear_vc_dimension(X.shape[1])
         self.bounds_ = describe_bounds(holdout, dimension, len(self.curves_), self.target_error)
-        warn_of_classes("Held-out accuracy leaves out", self.unscored_, len(self.classes_))
         self.cautions_ = self._cautions()
-        for caution in self.cautions_:
-            warnings.warn(caution, stacklevel=2)
+        warn_of_fit(self, "Held-out accuracy leaves out")
         return self
 
     def _cautions(self) -> list[str]:

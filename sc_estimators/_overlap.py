@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -23,7 +22,7 @@ from ._validation import (
     draw_seed,
     encode_labels,
     forget_fit,
-    warn_of_classes,
+    warn_of_fit,
 )
 from .critic import Critic, Split, check_critic, make_critic, split_as_given, split_rows
 from .overlap import (
@@ -46,7 +45,7 @@ class JSOverlapScorer(BaseEstimator):
     same). It is read from the balanced cross-entropy of a critic (Eq. 11 of Mei et al., AAAI
     2022), on rows that the critic did not train on. An imperfect critic overstates it on average,
     more so with few rows in many dimensions. Near-copies share a fold, so they cannot vouch for
-    each other. The fit holds a float32 copy of X, and a logit for each row and class.
+    each other. The fit holds up to six bytes a value of X, and a logit for each row and class.
 
     Parameters
     ----------
@@ -172,7 +171,6 @@ class JSOverlapScorer(BaseEstimator):
             self.dispersity_ = dispersity_of_groups(
                 make, X, split, len(classes), divisions[1], seed, self.verbose
             )
-        warn_of_classes("Overlap is NaN for", self.unscored_, len(classes))
         self.cautions_ = []
         if divisions is not None and np.isnan(self.dispersity_).all():
             self.cautions_.append("Dispersity is NaN: no class has two large enough groups.")
@@ -181,8 +179,7 @@ class JSOverlapScorer(BaseEstimator):
                 "For some classes these logits do far worse than chance. The model is fooled or "
                 "overconfident, or its columns are not in the order of the classes."
             )
-        for caution in self.cautions_:
-            warnings.warn(caution, stacklevel=2)
+        warn_of_fit(self, "Overlap is NaN for")
         return self
 
     def pairs(self) -> pd.DataFrame:
@@ -217,7 +214,18 @@ class JSOverlapScorer(BaseEstimator):
         The result has this estimator's `overlap`, `sample_loss` and so on, for `classes_`.
         """
         X, logits = self._fitted_logits(X)
-        names, codes = encode_labels(y, len(X))
+        return self._measure(X, logits, self._known_codes(y, len(X)), copy_labels)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Minus the critic's loss on new rows, as a mean over classes. Higher is better."""
+        X, logits = self._fitted_logits(X)
+        codes = self._known_codes(y, len(X))
+        losses = self._measure(X, logits, codes, np.arange(len(X))).sample_loss
+        return -float(pd.Series(losses).groupby(codes).mean().mean())
+
+    def _known_codes(self, y: Any, n_rows: int) -> np.ndarray:
+        """New labels' positions in `classes_`; -1 for no label, or an unscored class."""
+        names, codes = encode_labels(y, n_rows)
         known = {name: code for code, name in enumerate(self.classes_.tolist())}
         if unknown := [name for name in names.tolist() if name not in known]:
             raise ValueError(f"y holds classes that the critic has not seen: {unknown[:5]}.")
@@ -225,13 +233,13 @@ class JSOverlapScorer(BaseEstimator):
         codes = np.where(self._fitted.is_scored[positions], positions, -1)[codes]
         if (codes < 0).all():
             raise ValueError("No row has the label of a class that the critic could score.")
+        return codes
+
+    def _measure(
+        self, X: np.ndarray, logits: np.ndarray, codes: np.ndarray, copy_labels: Any
+    ) -> Overlap:
         split = self._split(X, codes, copy_labels, 0)
         return measure_overlap(logits, split, self.classes_, thread_count(self.n_jobs))
-
-    def score(self, X: Any, y: Any) -> float:
-        """Minus the critic's loss on new rows, as a mean over classes. Higher is better."""
-        losses = self.evaluate(X, y, np.arange(len(check_vectors(X)))).sample_loss
-        return -float(pd.Series(losses).groupby(encode_labels(y, len(losses))[1]).mean().mean())
 
     def _split(self, X: np.ndarray, codes: np.ndarray, copy_labels: Any, seed: int) -> Split:
         if self._columns is not None:  # Rows with equal logits need not be copies.

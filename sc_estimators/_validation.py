@@ -129,11 +129,14 @@ def check_class_count(n_rows: int, n_classes: int, subject: str) -> None:
         )
 
 
-def warn_of_classes(subject: str, reasons: dict[Any, str], n_classes: int) -> None:
-    """Warn the caller of `fit` of the classes in an estimator's `unscored_`, if any."""
-    for name, reason in list(reasons.items())[:1]:
+def warn_of_fit(estimator: Any, subject: str) -> None:
+    """Warn the caller of `fit` of an estimator's `unscored_` classes, and of its `cautions_`."""
+    if reasons := estimator.unscored_:
+        name, reason = next(iter(reasons.items()))
         warnings.warn(
-            f"{subject} {len(reasons):,} of {n_classes:,} classes (first: {name!r}: {reason}). "
-            "See unscored_.",
+            f"{subject} {len(reasons):,} of {len(estimator.classes_):,} classes (first: {name!r}: "
+            f"{reason}). See unscored_.",
             stacklevel=3,
         )
+    for caution in estimator.cautions_:
+        warnings.warn(caution, stacklevel=3)

@@ -24,7 +24,7 @@ def decay(networks: Networks, n_rows: int, selective: bool) -> Callable[[], None
     weights, count = networks.weights, len(networks.widths)
     rate = STEPS_BETWEEN * min(_DECAY * networks.n_features / n_rows, _MAX_DECAY)
     shares = [1 if width == LINEAR else min(width / _WIDE, 1) for width in networks.widths]
-    sizes = torch.tensor([width or networks.n_classes for width in networks.widths])
+    sizes = torch.tensor(networks.units)
     retention = (1 - rate * torch.tensor(shares).repeat_interleave(sizes)[:, None]).to(weights)
 
     def shrink_evenly() -> None:

@@ -26,7 +26,9 @@ class Networks:
         values: torch.Tensor | None = None,
     ) -> None:
         self.widths, self.n_features, self.n_classes = tuple(widths), n_features, n_classes
-        outputs = sum(width or n_classes for width in widths)
+        self.units = [width or n_classes for width in widths]
+        """How many rows of the first layer each network has."""
+        outputs = sum(self.units)
         runs = [(len(list(run)), width) for width, run in groupby(widths) if width != LINEAR]
         shapes: list[tuple[int, ...]] = [(outputs, n_features), (outputs, 1)]
         for count, width in runs:
@@ -44,8 +46,7 @@ class Networks:
 
     def members(self) -> list[Networks]:
         """A copy of each network."""
-        sizes = [width or self.n_classes for width in self.widths]
-        columns = [self.weights.split(sizes), self.biases.split(sizes)]
+        columns = [self.weights.split(self.units), self.biases.split(self.units)]
         columns += [
             [row for run in layer for row in run] for layer in zip(*self.heads, strict=True)
         ]
