@@ -8,8 +8,9 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
 from typing import TypeVar
@@ -26,6 +27,8 @@ _controller = cache(ThreadpoolController)
 _blas_lock = threading.Lock()
 _blas_limit = ExitStack()
 _blas_holders = 0
+# One event for each pool that this thread works for, the outermost first.
+_stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -48,24 +51,38 @@ def runs(values: np.ndarray) -> list[slice]:
     return list(map(slice, starts, [*starts[1:], len(values)]))
 
 
+def check_interrupt() -> None:
+    """Raise in a task whose caller has given up. Only the main thread hears Ctrl-C by itself."""
+    if any(stop.is_set() for stop in _stops.get()):
+        raise CancelledError
+
+
 def thread_map(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int = 4
 ) -> Iterator[Result]:
-    """Yield results in order. Few tasks are in flight, so an error or Ctrl-C stops promptly."""
+    """Yield results in order, with at most `ahead` tasks a thread in flight.
+
+    After an error or Ctrl-C, running tasks stop at their next `check_interrupt`.
+    """
     items = list(items)
     if threads == 1 or len(items) == 1:
-        yield from map(function, items)
+        for item in items:
+            check_interrupt()
+            yield function(item)
         return
-    pool = ThreadPoolExecutor(threads)
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(threads, initializer=_stops.set, initargs=((*_stops.get(), stop),))
     try:
         pending: deque[Future[Result]] = deque()
         for item in items:
+            check_interrupt()
             pending.append(pool.submit(function, item))
-            if len(pending) > 4 * threads:
+            if len(pending) > ahead * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
+        stop.set()
         pool.shutdown(cancel_futures=True)
 
 

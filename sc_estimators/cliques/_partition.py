@@ -25,7 +25,9 @@ class Partition(NamedTuple):
     independent: np.ndarray
 
 
-def partition_cliques(graph: sp.csr_matrix, seed: int, certify: bool = True) -> Partition:
+def partition_cliques(
+    graph: sp.csr_matrix, seed: int, effort: float = 1.0, threads: int = 1, certify: bool = True
+) -> Partition:
     """Reduce the graph exactly, and search what is left.
 
     Without `certify` the cliques are as many, in half the time, but the independent set is small.
