@@ -65,8 +65,11 @@ def fashion_mnist(rows=30_000):
     def read(name, header):
         return np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=header)
 
-    X = read("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)[:rows]
-    return X / np.float32(255), read("train-labels-idx1-ubyte.gz", 8)[:rows]
+    X, y = (
+        np.concatenate([read(f"{split}-{name}-ubyte.gz", header) for split in ("train", "t10k")])
+        for name, header in (("images-idx3", 16), ("labels-idx1", 8))
+    )
+    return X.reshape(-1, 784)[:rows] / np.float32(255), y[:rows]
 
 
 def digits():

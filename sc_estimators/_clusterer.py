@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,33 @@ from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     ClusterMixin,
     TransformerMixin,
+    clone,
 )
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ._device import check_device
-from ._threads import thread_count
-from ._validation import check_radius, draw_seed, encode_labels, forget_fit
-from .clustering import eps_for_count, find_clusters
-from .neighbors import Points, automatic_radii, copy_groups, distinct_rows, get_metric
-from .theory import clique_lower_bound, cluster_lower_bound
+from ._resources import Resources
+from ._validation import check_radius, draw_seed, forget_fit
+from .clustering import (
+    ClassGraphs,
+    Clusters,
+    Rows,
+    Search,
+    eps_for_count,
+    find_centres,
+    find_clusters,
+    grow_clusters,
+    nearby,
+    nearest_within,
+    sparse_radii,
+    summarize,
+    sweep,
+)
+from .neighbors import Distinct, Metric, Points, automatic_radii, copy_groups, get_metric, stored_graph
+
+_ROW_BYTES = 256  # The results, and the row numbers, hashes and orders on the way to them.
 
 
 class EpsilonClusterer(
@@ -34,7 +52,7 @@ class EpsilonClusterer(
     Every two rows of a cluster are closer than ε, so nothing chains. The fewest such clusters is
     the sample complexity of Mei et al. (AAAI 2022). Finding it is NP-hard, so the fit brackets
     it: ``lower_bound_ <= optimum <= n_clusters_``. The result does not depend on the order of
-    the rows or on the number of threads. Memory grows with the number of neighbouring pairs.
+    the rows or on the number of threads. A graph too dense to store is streamed.
 
     Parameters
     ----------
@@ -52,6 +70,11 @@ class EpsilonClusterer(
         group. If False, y is ignored.
     copy_eps : float or "auto"
         The much smaller radius within which rows count as near-copies.
+    effort : float
+        Scales the steps of the search for fewer clusters and a higher `lower_bound_`. It stops
+        early if the two meet. At 0, rows are only placed by first fit.
+    max_memory : int, str or "auto"
+        As in `epsilon_graph`.
     sparse_output : bool
         Whether `transform` returns a sparse matrix. Set False for pandas output.
     device : {"auto", "cpu", "cuda"}
@@ -66,7 +89,7 @@ class EpsilonClusterer(
     Attributes
     ----------
     labels_ : ndarray of shape (n,)
-        Each row's cluster. Clusters are numbered class by class, the largest first.
+        Each row's cluster. `fit` numbers clusters class by class, the largest first.
     n_clusters_ : int
     dominating_indices_ : ndarray of shape (n_clusters_,)
         Each cluster's row nearest its mean; its medoid, if not Euclidean or cosine.
@@ -101,6 +124,8 @@ class EpsilonClusterer(
         metric: str | Callable[..., float] = "euclidean",
         per_class: bool = True,
         copy_eps: float | str = "auto",
+        effort: float = 1.0,
+        max_memory: float | str = "auto",
         sparse_output: bool = True,
         device: str = "auto",
         n_jobs: int | None = -1,
@@ -112,6 +137,8 @@ class EpsilonClusterer(
         self.metric = metric
         self.per_class = per_class
         self.copy_eps = copy_eps
+        self.effort = effort
+        self.max_memory = max_memory
         self.sparse_output = sparse_output
         self.device = device
         self.n_jobs = n_jobs
@@ -125,74 +152,154 @@ class EpsilonClusterer(
         wanted = self.n_clusters
         if wanted is True or not (wanted is None or (isinstance(wanted, Integral) and wanted >= 1)):
             raise ValueError(f"n_clusters must be a positive integer, got {wanted!r}.")
+        if not isinstance(self.effort, Real) or not 0 <= float(self.effort) < math.inf:
+            raise ValueError(f"effort must be a finite number from 0 up, got {self.effort!r}.")
         get_metric(self.metric)
         check_device(self.device)
-        thread_count(self.n_jobs)
+        Resources.of(self.n_jobs, self.max_memory)
 
     def fit(self, X: Any, y: Any = None) -> EpsilonClusterer:
-        """Cluster the rows of X, of shape (n, d), within the classes y if given."""
-        forget_fit(self)
-        self.check_params()
-        metric, threads = get_metric(self.metric), thread_count(self.n_jobs)
-        X = metric.check(X, estimator=self)
-        names: list[Any]
-        if y is None or not self.per_class:
-            names, codes = ["all"], np.zeros(len(X), np.intp)
-        else:
-            classes, codes = encode_labels(y, len(X))
-            names = [*classes, None] if (codes < 0).any() else list(classes)
-        groups = codes % len(names)  # Unlabelled rows come last.
-        seed = draw_seed(self.random_state)
+        """Cluster the rows of X, of shape (n, d), within the classes y if given.
 
-        distinct = distinct_rows(Points.of(X), groups, threads)
+        X is kept, without a copy, for `partial_fit`.
+        """
+        forget_fit(self)
+        rows, graphs, search = self._read(X, y, keep=self.n_clusters is not None)
+        metric, distinct, resources = graphs.metric, graphs.distinct, graphs.resources
+        self.eps_, self.copy_eps_ = self._radii(graphs, search)
+        clusters = find_clusters(graphs, self.eps_, search)
+        del graphs
+        copies = copy_groups(metric, distinct.points, self.copy_eps_, resources, self.verbose)
+        return self._store(rows, distinct, clusters, copies, resources)
+
+    @available_if(lambda self: self.metric != "precomputed")
+    def partial_fit(self, X: Any, y: Any = None) -> EpsilonClusterer:
+        """Add rows. Each joins the first cluster of its class that it extends, or opens one.
+
+        The radii stay, and so does every earlier row's cluster. Attributes describe all the rows
+        so far, in the order of their arrival. If nothing is fitted yet, this fits.
+        Unlike `fit`, it keeps a copy of X, so the caller may fill the same array again.
+        """
+        if not self.__sklearn_is_fitted__():
+            self.fit(X, y)
+            self._rows = self._rows.copy(Resources.of(self.n_jobs, self.max_memory))
+            return self
+        self.check_params()
+        if self._fitted_with != (self.metric, self.per_class):
+            raise ValueError("metric or per_class has changed since the fit. Call fit again.")
+        metric, resources = get_metric(self.metric), Resources.of(self.n_jobs, self.max_memory)
+        X = metric.check(X, resources, estimator=self, reset=False)
+        rows, n_old = self._rows.append(X, y if self.per_class else None), len(self.labels_)
+        resources = resources.after_rows(len(rows.codes), _ROW_BYTES)
+        rows, distinct = rows.distinct(resources.threads)
+
+        def known(values: np.ndarray, otherwise: Any) -> np.ndarray:
+            return np.append(values, np.full(len(X), otherwise))[distinct.points.rows]
+
+        old = self.summary().reindex(pd.Index(rows.names, object))
+        before = Clusters(
+            known(self.labels_, -1),
+            np.isin(distinct.points.rows, self.independent_indices_),
+            known(self.degrees_, 0),
+            old["max_clique"].fillna(0).to_numpy(int),
+            old["max_clique_exact"].to_numpy(bool, na_value=True),
+        )
+        added = np.bincount(distinct.inverse[n_old:], minlength=distinct.points.size)
+        clusters = grow_clusters(metric, distinct, before, added, self.eps_, resources, self.verbose)
+        chains = known(self.copy_labels_, -1)
+        copies = copy_groups(
+            metric, distinct.points, self.copy_eps_, resources, self.verbose, chains
+        )
+        return self._store(rows, distinct, clusters, copies, resources)
+
+    def sweep(self, X: Any, y: Any = None, eps_values: Any = None) -> pd.DataFrame:
+        """Bracket the fewest clusters at many ε, from one search of the rows. Nothing is fitted.
+
+        The values share `effort`, so a count can be slightly above a fit's. By default a dozen
+        of them run from almost no neighbours to about 50 a row, with this clusterer's own ε.
+
+        Returns
+        -------
+        DataFrame
+            By rising `eps`: `clusters`, `lower_bound`, and the `mean_degree` of distinct rows.
+            ``attrs["eps"]`` is this clusterer's own ε.
+        """
+        if eps_values is not None:
+            if np.ndim(eps_values) != 1 or not len(eps_values):
+                raise ValueError(f"eps_values must list one or more radii, got {eps_values!r}.")
+            for eps in eps_values:
+                check_radius(eps, "Each of eps_values")
+        model = clone(self).set_params(copy_eps=1.0)  # No near-copies are looked for.
+        _, graphs, search = model._read(X, y, keep=True)
+        own = self.eps_ if hasattr(self, "eps_") else model._radii(graphs, search)[0]
+        if eps_values is None:
+            eps_values = sparse_radii(graphs)
+            if not eps_values or own <= eps_values[-1]:  # Beyond them, its graph may be dense.
+                eps_values.append(own)
+        radii = np.unique(np.asarray(eps_values, float)).tolist()
+        clusters, lower_bounds, pairs = sweep(graphs, radii, search)
+        degrees = 2 * pairs / graphs.distinct.points.size
+        columns = {"clusters": clusters, "lower_bound": lower_bounds, "mean_degree": degrees}
+        table = pd.DataFrame(columns, pd.Index(radii, name="eps"))
+        table.attrs["eps"] = own
+        return table
+
+    def _read(self, X: Any, y: Any, keep: bool) -> tuple[Rows, ClassGraphs, Search]:
+        self.check_params()
+        metric, resources = get_metric(self.metric), Resources.of(self.n_jobs, self.max_memory)
+        X = metric.check(X, resources, estimator=self)
+        resources = resources.after_rows(len(X), _ROW_BYTES)
+        rows, distinct = Rows.of(X, y if self.per_class else None).distinct(resources.threads)
+        search = Search(draw_seed(self.random_state), float(self.effort), self.verbose)
+        return rows, ClassGraphs(metric, distinct, resources, keep), search
+
+    def _radii(self, graphs: ClassGraphs, search: Search) -> tuple[float, float]:
         eps, copy_eps = self.eps, self.copy_eps
         if "auto" in (eps, copy_eps) or self.n_clusters is not None:
-            radii = automatic_radii(metric, distinct, threads)
+            radii = automatic_radii(graphs.metric, graphs.distinct, graphs.resources.threads)
             copy_eps = radii.copy_eps if copy_eps == "auto" else copy_eps
             eps = radii.eps if eps == "auto" else eps
             if self.n_clusters is not None:
-                eps = eps_for_count(
-                    metric, distinct, self.n_clusters, radii.eps, seed, threads, self.verbose
-                )
-        self.eps_, self.copy_eps_ = float(eps), float(copy_eps)
-        clusters = find_clusters(metric, distinct, self.eps_, seed, threads, self.verbose)
-        copies = copy_groups(metric, distinct, self.copy_eps_, threads, self.verbose)
+                eps = eps_for_count(graphs, self.n_clusters, radii.eps, search)
+        return float(eps), float(copy_eps)
 
-        rows, inverse = distinct.points.rows, distinct.inverse
-        self.labels_, self.degrees_ = clusters.labels[inverse], clusters.degrees[inverse]
-        self.n_clusters_, self.cluster_sizes_ = len(clusters.sizes), clusters.sizes
-        self.dominating_indices_ = rows[clusters.centres]
-        self.independent_indices_ = np.sort(rows[clusters.independent])
-        self.lower_bound_ = len(self.independent_indices_)
-        self.copy_labels_ = copies[inverse]
-        originals = rows[np.unique(copies, return_index=True)[1]]
-        self.n_near_copies_ = len(X) - len(originals)
-        self.conflict_indices_ = _conflicts(self.copy_labels_, codes)
-
-        distances = np.zeros(len(X))
-        centres = self.dominating_indices_[self.labels_]
-        others = np.flatnonzero(rows[inverse] != centres)
-        distances[others] = metric.paired(Points(X, others), Points(X, centres[others]), threads)
-        self._dominating = metric.keep(Points(X, self.dominating_indices_))
-        self._n_features_out = self.n_clusters_
-
-        def by_class(chosen: Any = slice(None)) -> np.ndarray:
-            return np.bincount(groups[chosen], minlength=len(names))
-
-        degrees = np.split(self.degrees_[np.argsort(groups)], by_class().cumsum()[:-1])
-        self._summary = {
-            "class": names,
-            "samples": by_class(),
-            "clusters": by_class(self.dominating_indices_),
-            "lower_bound": by_class(self.independent_indices_),
-            "max_clique": clusters.clique_numbers,
-            "max_clique_exact": clusters.clique_numbers_exact,
-            "eq5_clusters": list(map(cluster_lower_bound, degrees)),
-            "eq6_clique": list(map(clique_lower_bound, degrees)),
-            "near_copies": by_class() - by_class(originals),
-            "conflicts": by_class(self.conflict_indices_),
-        }
-        self.distances_ = distances  # Last, as it marks the fit as complete.
+    def _store(
+        self,
+        rows: Rows,
+        distinct: Distinct,
+        clusters: Clusters,
+        copies: np.ndarray,
+        resources: Resources,
+    ) -> EpsilonClusterer:
+        """Set the attributes, once nothing can fail: an interrupted call changes none."""
+        metric, threads = get_metric(self.metric), resources.threads
+        firsts, inverse = distinct.points.rows, distinct.inverse
+        dominating = firsts[find_centres(metric, distinct, clusters.labels, threads)]
+        labels, distances = clusters.labels[inverse], np.zeros(len(inverse))
+        others = np.flatnonzero(firsts[inverse] != dominating[labels])
+        ends = Points(rows.values, others), Points(rows.values, dominating[labels[others]])
+        distances[others] = metric.paired(*ends, threads)
+        originals = firsts[np.unique(copies, return_index=True)[1]]
+        independent, degrees = np.sort(firsts[clusters.independent]), clusters.degrees[inverse]
+        conflicts = rows.conflicts(copies[inverse])
+        vars(self).update(
+            _summary=summarize(rows, clusters, degrees, dominating, independent, originals, conflicts),
+            _dominating=rows.keep(metric, dominating, resources),
+            _rows=rows.without_values() if self.metric == "precomputed" else rows,
+            _fitted_with=(self.metric, self.per_class),
+            _n_features_out=len(dominating),
+            labels_=labels,
+            n_clusters_=len(dominating),
+            dominating_indices_=dominating,
+            cluster_sizes_=np.bincount(labels),
+            distances_=distances,
+            degrees_=degrees,
+            lower_bound_=len(independent),
+            independent_indices_=independent,
+            copy_labels_=copies[inverse],
+            n_near_copies_=len(labels) - len(originals),
+            conflict_indices_=conflicts,
+        )
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
@@ -218,18 +325,12 @@ class EpsilonClusterer(
 
         With ``metric="precomputed"``, X holds each new row's distances to all the fitted rows.
         """
-        graph, rows, distances = self._nearby(X)
-        found = np.diff(graph.indptr) > 0
-        labels = np.full(len(found), -1, np.intp)
-        labels[found] = graph.indices[np.lexsort((distances, rows))[graph.indptr[:-1][found]]]
-        return labels
+        return nearest_within(*self._compared(X))
 
     def transform(self, X: Any) -> sp.csr_matrix | np.ndarray:
         """Closeness, ``1 - distance / eps_``, to each dominating row within ε; zero to the rest."""
-        graph, _, distances = self._nearby(X)
-        closeness = sp.csr_matrix(
-            (1 - distances / self.eps_, graph.indices, graph.indptr), shape=graph.shape
-        )
+        closeness = nearby(*self._compared(X))
+        closeness.data = 1 - closeness.data / self.eps_
         return closeness if self.sparse_output else closeness.toarray()
 
     def cluster_graph(self) -> sp.csr_matrix:
@@ -237,18 +338,20 @@ class EpsilonClusterer(
         check_is_fitted(self)
         if self.metric == "precomputed":
             raise ValueError("With metric='precomputed', no distances between clusters are kept.")
-        threads = thread_count(self.n_jobs)
-        return get_metric(self.metric).graph(self._dominating, None, self.eps_, threads)
+        resources = Resources.of(self.n_jobs, self.max_memory)
+        dominating = self._dominating_points(resources)
+        return stored_graph(get_metric(self.metric), dominating, None, self.eps_, resources)
 
-    def _nearby(self, X: Any) -> tuple[sp.csr_matrix, np.ndarray, np.ndarray]:
-        """The graph from X to the dominating rows, with each edge's row and length."""
+    def _compared(self, X: Any) -> tuple[Metric, Points, Points, float, Resources]:
         check_is_fitted(self)
-        metric, threads = get_metric(self.metric), thread_count(self.n_jobs)
-        points = Points.of(metric.check(X, estimator=self, reset=False))
-        graph = metric.graph(points, self._dominating, self.eps_, threads)
-        rows = points.rows.repeat(np.diff(graph.indptr))
-        ends = self._dominating.take(graph.indices)
-        return graph, rows, metric.paired(points.take(rows), ends, threads)
+        metric, resources = get_metric(self.metric), Resources.of(self.n_jobs, self.max_memory)
+        points = Points.of(metric.check(X, resources, estimator=self, reset=False))
+        return metric, points, self._dominating_points(resources), self.eps_, resources
+
+    def _dominating_points(self, resources: Resources) -> Points:
+        if self._dominating is None:
+            return self._rows.unchanged(self.dominating_indices_, resources.threads)
+        return self._dominating
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "distances_")
@@ -260,12 +363,3 @@ class EpsilonClusterer(
         tags.input_tags.sparse = not precomputed
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
-
-
-def _conflicts(copy_labels: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The labelled rows whose chain of near-copies holds more than one label."""
-    labelled = np.flatnonzero(codes >= 0)
-    chains, labels = copy_labels[labelled], codes[labelled]
-    any_label = np.empty(len(codes), np.intp)
-    any_label[chains] = labels
-    return labelled[np.isin(chains, chains[labels != any_label[chains]])]

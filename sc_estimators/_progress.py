@@ -37,6 +37,7 @@ def stage(name: str, total: float, verbose: bool) -> Iterator[Callable[[float], 
 
         advance(0)
         yield advance
+        advance(total)  # Shares that were added up may fall just short.
     elif verbose:
         with tqdm(desc=name, total=total, delay=0.5, leave=False, bar_format=_BAR) as bar:
             yield lambda steps: bar.update(min(steps, total - bar.n))

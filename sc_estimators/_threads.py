@@ -12,6 +12,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from itertools import chain, islice
 from numbers import Integral
 from typing import TypeVar
 
@@ -58,14 +59,16 @@ def check_interrupt() -> None:
 
 
 def thread_map(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int = 4
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
-    """Yield results in order, with at most `ahead` tasks a thread in flight.
+    """Yield results in order, with few tasks in flight.
 
     After an error or Ctrl-C, running tasks stop at their next `check_interrupt`.
     """
-    items = list(items)
-    if threads == 1 or len(items) == 1:
+    rest = iter(items)
+    first = list(islice(rest, 2))
+    items = chain(first, rest)
+    if threads == 1 or len(first) == 1:
         for item in items:
             check_interrupt()
             yield function(item)
@@ -77,7 +80,7 @@ def thread_map(
         for item in items:
             check_interrupt()
             pending.append(pool.submit(function, item))
-            if len(pending) > ahead * threads:
+            if len(pending) > 4 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

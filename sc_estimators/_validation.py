@@ -55,13 +55,29 @@ def as_numpy(values: Any) -> Any:
     return (values.float() if is_half else values).numpy()
 
 
-def check_vectors(
-    X: Any, name: str = "X", *, estimator: Any = None, reset: bool = True
-) -> np.ndarray:
-    """Return finite rows as a read-only, C-ordered float32 or float64 array of the same values.
+def float_type(dtype: np.dtype) -> type:
+    """The smaller of float32 and float64 that holds the values of `dtype`."""
+    return np.float32 if np.can_cast(dtype, np.float32) else np.float64
 
-    An array that is already of that kind is not copied. Given an `estimator`, its feature
-    count and names are recorded (`reset`) or checked.
+
+def is_float_array(X: Any) -> bool:
+    """Whether kernels can read X in place."""
+    return isinstance(X, np.ndarray) and X.dtype == float_type(X.dtype) and X.flags.c_contiguous
+
+
+def as_floats(X: np.ndarray) -> np.ndarray:
+    """X as a read-only, C-ordered float32 or float64 array; a view if it is of that kind."""
+    X = np.ascontiguousarray(X, dtype=float_type(X.dtype)).view()
+    X.flags.writeable = False  # Also gives numba one array type to compile for.
+    return X
+
+
+def check_vectors(
+    X: Any, name: str = "X", *, estimator: Any = None, reset: bool = True, memory: float = math.inf
+) -> np.ndarray:
+    """Return finite rows, `as_floats` unless that would take a copy of over `memory` bytes.
+
+    Given an `estimator`, its feature count and names are recorded (`reset`) or checked.
     """
     X = as_numpy(X)
     options = {"accept_sparse": "csr", "ensure_all_finite": False}
@@ -69,7 +85,7 @@ def check_vectors(
         X = check_array(X, input_name=name, **options)
     else:
         X = validate_data(estimator, X, reset=reset, **options)
-    dtype = np.float32 if np.can_cast(X.dtype, np.float32) else np.float64
+    dtype = float_type(X.dtype)
     if sp.issparse(X):
         if math.prod(X.shape) > MAX_DENSIFIED_VALUES:
             raise ValueError(
@@ -77,8 +93,8 @@ def check_vectors(
                 "values once dense. Reduce its columns first, for example with TruncatedSVD."
             )
         X = X.astype(dtype).toarray()
-    X = np.ascontiguousarray(X, dtype=dtype).view()
-    X.flags.writeable = False  # Also gives numba one array type to compile for.
+    if is_float_array(X) or X.size * np.dtype(dtype).itemsize <= memory:
+        X = as_floats(X)
     _check_finite(X, name)
     return X
 

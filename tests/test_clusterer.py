@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
 from sc_estimators import EpsilonClusterer, report_progress
-from sc_estimators.neighbors import _csr
 from tests import oracle
 from tests.strategies import draw_eps, matrices
 

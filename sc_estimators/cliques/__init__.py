@@ -5,6 +5,7 @@ counted steps, never by the clock, so a result depends on the graph and the seed
 """
 
 from ._largest import clique_number
-from ._partition import partition_cliques
+from ._partition import Partition, partition_cliques
+from ._streamed import fit_stream
 
-__all__ = ["clique_number", "partition_cliques"]
+__all__ = ["Partition", "clique_number", "fit_stream", "partition_cliques"]

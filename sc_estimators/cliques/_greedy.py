@@ -8,14 +8,28 @@ from .._jit import kernel, random_below
 
 
 @kernel
+def first_open(
+    seen: np.ndarray, n_seen: int, tallies: np.ndarray, sizes: np.ndarray, n_cliques: int
+) -> int:
+    """Give a vertex a place in the first clique that it extends, or in a new one, and name it.
+
+    It extends a clique when its neighbours there, counted in `tallies`, are as many as the
+    clique's members. `seen` lists the cliques that have any. Their tallies are cleared.
+    """
+    chosen = n_cliques
+    for position in range(n_seen):
+        clique = seen[position]
+        chosen = min(chosen, clique if tallies[clique] == sizes[clique] else n_cliques)
+        tallies[clique] = 0
+    sizes[chosen] += 1
+    return chosen
+
+
+@kernel
 def first_fit(
     indptr: np.ndarray, indices: np.ndarray, order: np.ndarray, labels: np.ndarray
 ) -> int:
-    """Put each vertex, in `order`, in the first clique that it extends; return their number.
-
-    A vertex extends a clique when its neighbours in it are as many as the clique's members, so
-    the cost is one pass over the edges.
-    """
+    """Place each vertex, in `order`, in one pass over the edges; return the number of cliques."""
     unplaced = len(order)
     sizes = np.zeros(unplaced + 1, np.int32)
     tallies = np.zeros(unplaced + 1, np.int32)
@@ -27,16 +41,10 @@ def first_fit(
         for edge in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])):
             seen[n_seen] = labels[np.uint32(indices[edge])]
             n_seen += seen[n_seen] != unplaced
-        chosen = n_cliques
         for position in range(n_seen):
-            clique = seen[position]
-            tallies[clique] += 1
-            chosen = min(chosen, clique if tallies[clique] == sizes[clique] else unplaced)
-        for position in range(n_seen):
-            tallies[seen[position]] = 0
-        labels[vertex] = chosen
-        sizes[chosen] += 1
-        n_cliques += chosen == n_cliques
+            tallies[seen[position]] += 1
+        labels[vertex] = first_open(seen, n_seen, tallies, sizes, n_cliques)
+        n_cliques += labels[vertex] == n_cliques
     return n_cliques
 
 

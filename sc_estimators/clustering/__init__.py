@@ -1,6 +1,27 @@
 """ε-clusters of distinct rows, class by class: neighbours and cliques put together."""
 
-from ._clusters import find_clusters
+from ._clusters import Clusters, find_centres, find_clusters
+from ._graphs import ClassGraphs
+from ._growth import grow_clusters
+from ._lookup import nearby, nearest_within
+from ._partitions import Search
+from ._rows import Rows
 from ._search import eps_for_count
+from ._summary import summarize
+from ._sweep import sparse_radii, sweep
 
-__all__ = ["eps_for_count", "find_clusters"]
+__all__ = [
+    "ClassGraphs",
+    "Clusters",
+    "Rows",
+    "Search",
+    "eps_for_count",
+    "find_centres",
+    "find_clusters",
+    "grow_clusters",
+    "nearby",
+    "nearest_within",
+    "sparse_radii",
+    "summarize",
+    "sweep",
+]

@@ -6,12 +6,11 @@ import math
 import warnings
 from typing import NamedTuple
 
-import scipy.sparse as sp
-
 from .._progress import stage
-from ..cliques import partition_cliques
-from ..neighbors import Distinct, Metric, TooManyEdgesError
-from ._clusters import map_class_graphs
+from ..neighbors import Advance
+from ._graphs import ClassGraphs
+from ._partitions import Search
+from ._sweep import count_clusters
 
 _TOLERANCE = 0.005
 _FIRST_STRIDE, _MAX_EDGE_GROWTH = 0.1, 6.0
@@ -28,71 +27,62 @@ class _Probe(NamedTuple):
     edges: float
 
 
-def eps_for_count(
-    metric: Metric,
-    distinct: Distinct,
-    wanted: int,
-    start: float,
-    seed: int,
-    threads: int,
-    verbose: bool,
-) -> float:
+def eps_for_count(graphs: ClassGraphs, wanted: int, start: float, search: Search) -> float:
     """An ε with `wanted` clusters, or slightly fewer; where the count jumps past, the next below.
 
-    The search runs on log count against log ε: outward from `start` until the target is
-    bracketed, and then by false position (the Illinois variant).
+    `graphs` should keep what it finds, so that only a step outward searches the rows again.
     """
-    if wanted < (classes := len(distinct.spans())):
+    if wanted < (classes := len(graphs.distinct.spans())):
         warnings.warn(
             f"n_clusters={wanted} is below the {classes:,} classes, which are clustered apart, so "
             "each gets one cluster. Ask for more, or set per_class=False.",
-            stacklevel=3,
+            stacklevel=4,
         )
-    wanted = min(max(wanted, classes), distinct.points.size)
-    fewest = wanted if wanted == distinct.points.size else wanted - int(_TOLERANCE * wanted)
+    wanted = min(max(wanted, classes), graphs.distinct.points.size)
+    with stage("Searching for ε", 1, search.verbose) as advance:
+        return _solve(graphs, wanted, start, search, advance)
+
+
+def _solve(
+    graphs: ClassGraphs, wanted: int, start: float, search: Search, advance: Advance
+) -> float:
+    """Go outward from `start` until the target is bracketed, and then by false position.
+
+    That is the Illinois variant, on log count against log ε.
+    """
+    fewest = wanted if wanted == graphs.distinct.points.size else wanted - int(_TOLERANCE * wanted)
     aim = math.log((wanted + fewest + 0.5) / 2)
-
-    def measure(span: slice, graph: sp.csr_matrix) -> tuple[int, int]:
-        return partition_cliques(graph, seed, certify=False).labels.max() + 1, graph.nnz
-
     ends: dict[bool, _Probe] = {}  # The nearest probes with too many clusters, and with too few.
     best_count, best_eps, last_side = 0, start, None
     position, share = math.log(start), 0.25
-    with stage("Searching for ε", 1, verbose) as advance:
-        while True:
-            eps = math.exp(position)
-            try:
-                parts = map_class_graphs(measure, metric, distinct, eps, threads)
-                count, edges = map(sum, zip(*parts, strict=True))
-                if best_count < count <= wanted:
-                    best_count, best_eps = count, eps
-            except TooManyEdgesError:
-                if True in ends and position - ends[True].position < _FIRST_STRIDE / 4:
-                    raise
-                count, edges = max(wanted // 2, 1), 0  # A guess, which sends the search back.
-            advance(share)
-            share *= 0.75
-            if best_count >= fewest:
-                return best_eps
-            side = bool(count > wanted)
-            previous = ends.get(side)
-            ends[side] = _Probe(position, math.log(count) - aim, math.log(edges + 1))
-            if len(ends) == 1:
-                if abs(position) >= _LOG_RANGE:
-                    return eps
-                position += _stride(previous, ends[side]) * (1 if side else -1)
-                position = min(max(position, -_LOG_RANGE), _LOG_RANGE)
-            else:
-                if side == last_side:
-                    ends[not side] = ends[not side]._replace(miss=ends[not side].miss / 2)
-                low, high = ends[True], ends[False]
-                width = high.position - low.position
-                is_near = best_count >= _NEAR_MISS * wanted
-                if width < (_NEAR_MISS_RESOLUTION if is_near else _RESOLUTION):
-                    return best_eps if best_count else math.exp(high.position)
-                part = min(max(low.miss / (low.miss - high.miss), 0.05), 0.95)
-                position = low.position + part * width
-            last_side = side
+    while True:
+        eps = math.exp(position)
+        count, _, pairs = count_clusters(graphs, eps, search, certify=False)
+        if best_count < count <= wanted:
+            best_count, best_eps = count, eps
+        advance(share)
+        share *= 0.75
+        if best_count >= fewest:
+            return best_eps
+        side = bool(count > wanted)
+        previous = ends.get(side)
+        ends[side] = _Probe(position, math.log(count) - aim, math.log(pairs + 1))
+        if len(ends) == 1:
+            if abs(position) >= _LOG_RANGE:
+                return eps
+            position += _stride(previous, ends[side]) * (1 if side else -1)
+            position = min(max(position, -_LOG_RANGE), _LOG_RANGE)
+        else:
+            if side == last_side:
+                ends[not side] = ends[not side]._replace(miss=ends[not side].miss / 2)
+            low, high = ends[True], ends[False]
+            width = high.position - low.position
+            is_near = best_count >= _NEAR_MISS * wanted
+            if width < (_NEAR_MISS_RESOLUTION if is_near else _RESOLUTION):
+                return best_eps if best_count else math.exp(high.position)
+            part = min(max(low.miss / (low.miss - high.miss), 0.05), 0.95)
+            position = low.position + part * width
+        last_side = side
 
 
 def _stride(previous: _Probe | None, last: _Probe) -> float:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._resources import Resources
 from .._threads import runs
 from .._validation import as_numpy
 from ..neighbors import Distinct, Points, automatic_radii, copy_groups, distinct_rows, get_metric
@@ -52,7 +53,7 @@ def split_rows(
     if copy_labels is None:
         metric = get_metric("euclidean")
         radius = automatic_radii(metric, distinct, threads, within_classes=False).copy_eps
-        groups = copy_groups(metric, distinct, radius, threads, verbose)[values]
+        groups = copy_groups(metric, distinct.points, radius, Resources.of(threads), verbose)[values]
     else:
         groups = np.where(given < 0, len(X) + values, given)
     groups, codes = pd.factorize(groups)[0], codes[rows]

@@ -4,34 +4,51 @@ Two rows are neighbours when their distance, as `_distances` defines it, is stri
 For Euclidean and cosine distances few pairs ever reach that definition:
 
 1. `_frame` centres and scales the rows, so that any data fits float32.
-2. `_plan` picks, from a sample, how many principal directions to keep.
-3. `_codes` quantises each row twice to int8: its short projection, and its full length. It
+2. `_arrange` sorts them into compact runs, and `_bounds` skips or accepts whole pairs of runs.
+3. `_plan` picks, from a sample, how many principal directions to keep.
+4. `_blocks` cuts the search to the size of the memory, and `_remote` sends blocks to a cluster.
+5. `_codes` quantises each row twice to int8: its short projection, and its full length. It
    holds the proof that no bound drawn from them loses or invents an edge.
-4. `_screen` multiplies the short codes tile by tile, and keeps one bit for each pair.
-5. `_cascade` settles the pairs whose bit is set: by the full codes where they are sure, and
-   otherwise from the rows themselves.
-6. `_csr` assembles the edges.
+6. `_screen` multiplies the short codes tile by tile, and keeps one bit for each pair.
+7. `_cascade` settles the pairs whose bit is set: by the full codes where they are sure (a block
+   at a time, if `_crowded`), and otherwise from the rows themselves.
 
-`_metrics` puts that path and scikit-learn's other metrics behind one interface, on which
-`_distinct` (an order that depends on content alone), `_copies` and `_radii` build.
+The result is a stream of `_edges`. Degrees and components are read from it in passing; `_stored`
+and `_csr` make a matrix of it. `_metrics` puts that path and scikit-learn's other metrics behind
+one interface, on which `_distinct` (an order that depends on content alone), `_copies` and `_radii`
+build.
 """
 
 from ._copies import copy_groups
-from ._csr import TooManyEdgesError
-from ._distinct import Distinct, distinct_rows
+from ._csr import MAX_PAIRS, assemble, gather
+from ._distinct import Distinct, distinct_rows, row_hashes
+from ._edges import Advance, Degrees, Edges, bands, reporting
 from ._frame import Points
 from ._graph import epsilon_graph, get_metric
-from ._metrics import Metric
+from ._metrics import Metric, old_then_new
 from ._radii import automatic_radii
+from ._stored import TooManyEdgesError, graph_within, stored_graph
 
 __all__ = [
+    "MAX_PAIRS",
+    "Advance",
+    "Degrees",
     "Distinct",
+    "Edges",
     "Metric",
     "Points",
     "TooManyEdgesError",
+    "assemble",
     "automatic_radii",
+    "bands",
     "copy_groups",
     "distinct_rows",
     "epsilon_graph",
+    "gather",
     "get_metric",
+    "graph_within",
+    "old_then_new",
+    "reporting",
+    "row_hashes",
+    "stored_graph",
 ]

@@ -1,111 +1,119 @@
-"""From tiles to edges: screen every pair, then settle the survivors."""
+"""The edges between two blocks of rows: bound each tile, screen it, and settle the survivors."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import count_bits, kernel, lowest_bit, prefetch
+from .. import _device
+from .._jit import kernel, prefetch
 from .._threads import blocks, serial_blas, thread_map
-from ._codes import code_distance, encode
-from ._csr import Edges
+from ._bounds import CLOSE, LEAF, LEAVES_PER_STRIP, STRIP, UNKNOWN, Bounds
+from ._codes import Shortener, encode, judge_pair
+from ._crowded import CROWD, bound_crowded
 from ._distances import are_neighbors
+from ._edges import Edges
 from ._frame import Frame, Points
-from ._plan import plan_codes
+from ._masks import list_pairs, list_words, move_blocks, pack_pairs, trim
 from ._products import CHUNK, PANEL, shifted_product
-from ._screen import ALIGNMENT, best_screen
+from ._screen import best_screen
 
-# A tile's rows, as full codes, and its mask fit the second-level cache.
-_TILE_ROWS = 2 * ALIGNMENT
-_TILE_COLUMNS = 8 * ALIGNMENT
-_TASK_COLUMNS = 4 * _TILE_COLUMNS
-_UNROLLED = 4
+_TILE_LEAVES = 16  # Beside a strip's codes, the mask fits the second-level cache.
+_TASK_LEAVES = 4 * _TILE_LEAVES
+_PANELS = np.arange(LEAF // PANEL)
 _INT32_SAFE_COLUMNS = 2**16  # 127 × 255 times this is below 2³¹.
 
 
-def find_edges(
-    a: Points, b: Points | None, cosine: bool, eps: float, threads: int
-) -> Iterator[Edges]:
-    """Yield the edges between `a` and `b`, or those above the diagonal within `a`."""
-    within = b is None
-    b = a if b is None else b
-    screen_class = best_screen()
+class Plan(NamedTuple):
+    """What all the blocks of one search share."""
+
+    eps: float
+    frame: Frame
+    shortener: Shortener
+
+
+class Block(NamedTuple):
+    """Consecutive rows of one side of a search. Without `bounds`, every tile is screened."""
+
+    points: Points
+    bounds: Bounds | None
+
+    def take(self, rows: slice) -> Block:
+        return Block(self.points.take(rows), self.bounds and self.bounds.take(rows))
+
+
+class _Task(NamedTuple):
+    """A strip of rows against some leaves of columns."""
+
+    rows: slice
+    leaves: np.ndarray
+    verdicts: np.ndarray
+    share: float
+    done: int
+
+
+def pairs_below(rows: int, columns: int, below: int) -> int:
+    """How many pairs (i, j) of a block have ``j < i + below``."""
+    first, full = (min(max(edge - below, 0), rows) for edge in (0, columns))
+    return (full - first) * (first + full - 1 + 2 * below) // 2 + (rows - full) * columns
+
+
+def search_blocks(plan: Plan, a: Block, b: Block, below: int, threads: int) -> Iterator[Edges]:
+    """Yield the edges (i, j) from `a` to `b` that have ``j < i + below``, strip by strip."""
+    eps, frame, shortener = plan
     with serial_blas():
-        larger = a if a.size > b.size else b
-        frame = Frame.around(larger, cosine, eps)
-        pairs, rows = (
-            (a.size * (a.size + 1) // 2, a.size) if within else (a.size * b.size, a.size + b.size)
-        )
-        shortener = plan_codes(larger, frame, pairs, rows, screen_class.product_cost)
-        left = encode(a, frame, shortener, threads)
-        right = left if within else encode(b, frame, shortener, threads)
-        screen = screen_class(left, right)
+        x = a.points.load()
+        y = x if b is a else b.points.load()
+        left = encode(x, frame, shortener, threads)
+        right = left if b is a else encode(y, frame, shortener, threads)
+        screen, radii = best_screen()(left, right), (frame.inner, frame.outer)
+        can_crowd = _device.has_vnni() and len(frame.centre) <= _INT32_SAFE_COLUMNS
 
-        def search(task: tuple[slice, slice]) -> Edges:
-            rows, span = task
-            sure, unsure = [], []
-            for start in range(span.start, span.stop, _TILE_COLUMNS):
-                columns = slice(start, min(start + _TILE_COLUMNS, span.stop))
-                mask = screen(rows, columns)
-                _trim(mask, rows.start, rows.stop, columns.start, columns.stop, within)
-                survivors = _list_pairs(mask, rows.start, start)
-                products = _code_products(survivors, left.full, right.full)
-                found, doubts = _bound_survivors(
-                    survivors, products, left.terms, right.terms, frame.inner, frame.outer
-                )
-                sure.append(found)
-                unsure.append(doubts)
-            edges = _recheck(np.concatenate(sure), np.concatenate(unsure), *a, *b, cosine, eps)
-            return Edges(edges.copy(), (rows.stop - rows.start) * (span.stop - span.start) / pairs)
+        def search(task: _Task) -> Edges:
+            top, found = task.rows.start, []
+            height = -((top - task.rows.stop) // LEAF)
+            rows = slice(top, top + height * LEAF)
+            all_panels = (task.leaves[:, None] * len(_PANELS) + _PANELS).ravel()
+            all_verdicts = task.verdicts[:, :height].repeat(len(_PANELS), axis=0)
+            for tile in blocks(len(all_panels), _TILE_LEAVES * len(_PANELS)):
+                panels, verdicts = all_panels[tile], all_verdicts[tile]
+                mask = screen(rows, panels, verdicts)
+                counts = trim(mask, panels, verdicts, task.rows.stop - top, y.size, top + below)
+                if counts.max() >= CROWD:
+                    sure, is_close = np.zeros_like(mask), verdicts == CLOSE
+                    move_blocks(mask, sure, is_close)
+                    counts[is_close] = 0
+                    if can_crowd:
+                        codes = left.full[rows], left.terms[rows], right.full, right.terms
+                        is_crowded, dimensions = counts >= CROWD, len(frame.centre)
+                        bound_crowded(mask, sure, is_crowded, panels, dimensions, *codes, *radii)
+                    found.append(list_words(sure, panels, top))
+                pairs = list_pairs(mask, panels, top, counts)
+                products = _code_products(pairs, left.full, right.full)
+                pairs, unsure = _bound_survivors(pairs, products, left.terms, right.terms, *radii)
+                found.append(pack_pairs(_recheck(pairs, unsure, *x, *y, frame.cosine, eps).copy()))
+            return Edges.join(found, task.share, task.done)
 
-        tasks = [
-            (rows, slice(start, min(start + _TASK_COLUMNS, b.size)))
-            for rows in blocks(a.size, _TILE_ROWS)
-            for start in range(rows.start if within else 0, b.size, _TASK_COLUMNS)
-        ]
-        yield from thread_map(search, tasks, threads)
-
-
-@kernel
-def _trim(mask: np.ndarray, top: int, bottom: int, left: int, right: int, within: bool) -> None:
-    """Clear the bits that lie past the tile's edges or, `within` a set, not above the diagonal."""
-    every = ~np.uint64(0)
-    for panel in range(mask.shape[0]):
-        for row in range(bottom - top, mask.shape[1]):
-            mask[panel, row] = 0
-        first = left + panel * PANEL
-        for i in range(max(first, top), bottom if within else 0):
-            below = i - first + 1
-            mask[panel, i - top] &= every << np.uint64(below) if below < PANEL else np.uint64(0)
-    for row in range(bottom - top):
-        mask[-1, row] &= every >> np.uint64((left - right) % PANEL)
+        yield from thread_map(search, _tasks(a, b, below, frame), threads)
 
 
-@kernel
-def _list_pairs(mask: np.ndarray, first_row: int, first_column: int) -> np.ndarray:
-    """The pairs whose bit is set, panel by panel. Bits fall at random, so it avoids branches."""
-    total = 0
-    for panel in range(mask.shape[0]):
-        for row in range(mask.shape[1]):
-            total += count_bits(mask[panel, row])
-    pairs, busy = np.empty((total + _UNROLLED, 2), np.int32), np.empty(mask.shape[1], np.uint32)
-    count = np.uint64(0)
-    for panel in range(mask.shape[0]):
-        n_busy = np.uint64(0)
-        for row in range(mask.shape[1]):
-            busy[n_busy] = row
-            n_busy += np.uint64(mask[panel, row] != 0)
-        for position in range(n_busy):
-            bits, slot = mask[panel, busy[position]], count
-            count += np.uint64(count_bits(bits))
-            while bits:  # What is written past a word's last bit, the next word overwrites.
-                for _ in range(_UNROLLED):
-                    pairs[slot, 0] = first_row + busy[position]
-                    pairs[slot, 1] = first_column + panel * PANEL + lowest_bit(bits)
-                    bits &= bits - np.uint64(1)
-                    slot += np.uint64(1)
-    return pairs[:total]
+def _tasks(a: Block, b: Block, below: int, frame: Frame) -> Iterator[_Task]:
+    columns = b.points.size
+    total = max(pairs_below(a.points.size, columns, below), 1)
+    for strip, rows in enumerate(blocks(a.points.size, STRIP)):
+        count = -(-min(max(rows.stop - 1 + below, 0), columns) // LEAF)
+        if a.bounds is None or b.bounds is None:
+            leaves = np.arange(count)
+            verdicts = np.full((count, LEAVES_PER_STRIP), UNKNOWN, np.int8)
+        else:
+            leaves, verdicts = a.bounds.near(strip, b.bounds, count, frame)
+        parts = blocks(max(len(leaves), 1), _TASK_LEAVES)
+        share = pairs_below(rows.stop - rows.start, columns, rows.start + below) / total
+        for part in parts:
+            done = rows.stop if part is parts[-1] else rows.start
+            yield _Task(rows, leaves[part], verdicts[part], share / len(parts), done)
 
 
 @kernel
@@ -140,10 +148,9 @@ def _bound_survivors(
     count = 0
     for pair in range(len(pairs)):
         i, j = np.uint32(pairs[pair, 0]), np.uint32(pairs[pair, 1])
-        squared, slack = code_distance(products[pair], left, i, right, j)
-        if squared <= (outer + slack) ** 2:
-            pairs[count, 0], pairs[count, 1] = i, j
-            unsure[count] = (slack >= inner) | (squared >= (inner - slack) ** 2)
+        is_possible, is_sure = judge_pair(products[pair], left, i, right, j, inner, outer)
+        if is_possible:
+            pairs[count, 0], pairs[count, 1], unsure[count] = i, j, not is_sure
             count += 1
     return pairs[:count], unsure[:count]
 

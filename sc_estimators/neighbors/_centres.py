@@ -7,36 +7,88 @@ import math
 import numpy as np
 
 from .._jit import kernel
+from .._threads import blocks, thread_map
 from ._distances import distance, squared_norm
+from ._frame import Points
 
 
-@kernel
 def distances_to_means(
-    X: np.ndarray, rows: np.ndarray, weights: np.ndarray, starts: np.ndarray, cosine: bool
+    members: Points, weights: np.ndarray, starts: np.ndarray, cosine: bool, threads: int
 ) -> np.ndarray:
-    """Cluster c is ``rows[starts[c]:starts[c + 1]]``. Under `cosine`, rows count as unit vectors.
+    """Cluster c is ``members[starts[c]:starts[c + 1]]``. Under `cosine`, rows are unit vectors.
 
     Rows are taken relative to the cluster's first, so a large offset costs no precision.
     """
-    distances = np.zeros(len(rows))
-    mean, offset = np.empty(X.shape[1]), np.empty(X.shape[1])
+    size, sizes = max(2**20 // members.values.shape[1], 1), np.diff(starts)
+    shares = weights / np.add.reduceat(weights, starts[:-1]).repeat(sizes)
+    distances = np.zeros(members.size)
+
+    def measure(clusters: np.ndarray) -> None:
+        own = starts[clusters[0] : clusters[-1] + 2]
+        span = slice(own[0], own[-1])
+        rows, weight, out = members.take(span), shares[span], distances[span]
+        if len(clusters) > 1:
+            _measure_clusters(*rows.load(), weight, own - own[0], cosine, out)
+            return
+        origin, mean = rows.take(slice(1)).copy().values[0], np.zeros(members.values.shape[1])
+        for piece in blocks(rows.size, size):
+            _add_offsets(*rows.take(piece).load(), weight[piece], origin, cosine, mean)
+        for piece in blocks(rows.size, size):
+            _measure_offsets(*rows.take(piece).load(), origin, cosine, mean, out[piece])
+
+    # Small clusters are read many at a time, and a large one in pieces.
+    cuts = (np.diff(starts[:-1] // size) > 0) | (sizes[1:] > size)
+    list(thread_map(measure, np.split(np.arange(len(sizes)), np.flatnonzero(cuts) + 1), threads))
+    return distances
+
+
+@kernel
+def _measure_clusters(
+    X: np.ndarray,
+    rows: np.ndarray,
+    shares: np.ndarray,
+    starts: np.ndarray,
+    cosine: bool,
+    out: np.ndarray,
+) -> None:
+    mean = np.empty(X.shape[1])
     for cluster in range(len(starts) - 1):
         start, stop = starts[cluster], starts[cluster + 1]
-        if stop - start == 1:
-            continue
-        total = 0.0
-        for member in range(start, stop):
-            total += weights[member]
-        mean[:] = 0.0
-        for member in range(start + 1, stop):
-            _subtract(X[rows[member]], X[rows[start]], cosine, offset)
-            share = weights[member] / total
-            for column in range(len(mean)):
-                mean[column] += share * offset[column]
-        for member in range(start, stop):
-            _subtract(X[rows[member]], X[rows[start]], cosine, offset)
-            distances[member] = distance(offset, mean, False)
-    return distances
+        if stop - start > 1:
+            mean[:] = 0.0
+            _add_offsets(X, rows[start:stop], shares[start:stop], X[rows[start]], cosine, mean)
+            _measure_offsets(X, rows[start:stop], X[rows[start]], cosine, mean, out[start:stop])
+
+
+@kernel
+def _add_offsets(
+    X: np.ndarray,
+    rows: np.ndarray,
+    shares: np.ndarray,
+    origin: np.ndarray,
+    cosine: bool,
+    mean: np.ndarray,
+) -> None:
+    offset = np.empty(len(mean))
+    for member in range(len(rows)):
+        _subtract(X[rows[member]], origin, cosine, offset)
+        for column in range(len(mean)):
+            mean[column] += shares[member] * offset[column]
+
+
+@kernel
+def _measure_offsets(
+    X: np.ndarray,
+    rows: np.ndarray,
+    origin: np.ndarray,
+    cosine: bool,
+    mean: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    offset = np.empty(len(mean))
+    for member in range(len(rows)):
+        _subtract(X[rows[member]], origin, cosine, offset)
+        out[member] = distance(offset, mean, False)
 
 
 @kernel

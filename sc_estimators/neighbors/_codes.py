@@ -34,8 +34,9 @@ import numpy as np
 
 from .._jit import kernel, unordered_kernel
 from .._threads import blocks, thread_map
+from ._bounds import LEAF
 from ._distances import squared_norm
-from ._frame import Frame, Points
+from ._frame import ROUNDING, UNDERFLOW, Frame, Points, coordinate_error
 from ._products import CHUNK, aligned_zeros
 
 # With codes no longer than this, a product plus two floors stays within int32, and the
@@ -43,7 +44,6 @@ from ._products import CHUNK, aligned_zeros
 MAX_SHORT_LENGTH = 8192
 _LOWEST_FLOOR = -(2.0**29)
 _SUM_COLUMNS = 2048
-_ROUNDING, _UNDERFLOW = 2.0**-22, 2.0**-60
 
 
 class Shortener(NamedTuple):
@@ -55,7 +55,10 @@ class Shortener(NamedTuple):
 
 
 class Codes(NamedTuple):
-    """One entry a row. `terms` holds what `code_distance` needs beside the full codes' product."""
+    """One entry a row, and then zeros to the end of a leaf.
+
+    `terms` holds what `judge_pair` needs beside the full codes' product.
+    """
 
     short: np.ndarray
     floors: np.ndarray
@@ -74,7 +77,7 @@ def contraction(directions: np.ndarray) -> np.ndarray:
 def shortening_error(dimensions: int, length: int, projected: bool) -> float:
     """The error of a row's short coordinates, as a share of its norm."""
     product = 1.01 * min(dimensions, _SUM_COLUMNS) * 2.0**-24 * math.sqrt(length)
-    return _ROUNDING + (product if projected else 0.0)
+    return ROUNDING + (product if projected else 0.0)
 
 
 def encode(points: Points, frame: Frame, shortener: Shortener, threads: int) -> Codes:
@@ -82,24 +85,25 @@ def encode(points: Points, frame: Frame, shortener: Shortener, threads: int) -> 
     count, dimensions = points.size, len(frame.centre)
     projection, length, step = shortener
     error = shortening_error(dimensions, length, projection is not None)
+    padded = -(-count // LEAF) * LEAF
     codes = Codes(
-        short=np.empty((count, length), np.int8),
-        floors=np.empty(count, np.int32),
-        full=aligned_zeros((count, -(-dimensions // CHUNK) * CHUNK), np.int8),
-        terms=np.empty((count, 6)),
+        short=np.zeros((padded, -(-length // 4) * 4), np.int8),
+        floors=np.zeros(padded, np.int32),
+        full=aligned_zeros((padded, -(-dimensions // CHUNK) * CHUNK), np.int8),
+        terms=np.zeros((padded, 6)),
     )
 
     def encode_rows(task: slice) -> None:
         part, out = points.take(task), Codes(*(array[task] for array in codes))
-        for block in blocks(part.size, max(2**17 // dimensions, 32)):
+        for block in blocks(part.size, max(2**17 // (dimensions + 16), 32)):
             w = frame.coordinates(part.take(block))
             norms = _full_codes(w, out.full[block], out.terms[block])
-            short = w if projection is None else _project(w, projection)
-            errors = (error * norms + _UNDERFLOW) / step
+            short = np.ascontiguousarray(w[:, :length]) if projection is None else _project(w, projection)
+            errors = (error * norms + UNDERFLOW) / step
             reach = frame.outer / step
             _short_codes(short, errors, 1 / step, reach, out.short[block], out.floors[block])
 
-    list(thread_map(encode_rows, blocks(count, max(2**20 // dimensions, 32)), threads))
+    list(thread_map(encode_rows, blocks(count, max(2**20 // (dimensions + 16), 32)), threads))
     return codes
 
 
@@ -137,14 +141,14 @@ def _full_codes(w: np.ndarray, full: np.ndarray, terms: np.ndarray) -> np.ndarra
         for column in range(dimensions):
             high, low = max(high, bits[row, column]), max(low, np.uint32(bits[row, column]))
         top, bottom = np.float64(np.int32(high).view(np.float32)), np.uint32(low).view(np.float32)
-        middle, step = (top + bottom) / 2, max(top - bottom, _UNDERFLOW) / 254
+        middle, step = (top + bottom) / 2, max(top - bottom, UNDERFLOW) / 254
         gain = 1 / step
         for column in range(dimensions):
             scaled[column] = (w[row, column] - middle) * gain
         squares, total, residual = _round(scaled, full[row])
         norms[row] = math.sqrt(squared_norm(w[row]))
         row_sum = step * total + dimensions * middle
-        rounding = _ROUNDING * math.sqrt(dimensions) * norms[row] + _UNDERFLOW
+        rounding = coordinate_error(math.sqrt(dimensions) * norms[row])
         terms[row, 0], terms[row, 1], terms[row, 2], terms[row, 3] = step, middle, total, row_sum
         terms[row, 4] = step * step * squares + middle * (step * total + row_sum)
         terms[row, 5] = residual * step + rounding
@@ -152,14 +156,15 @@ def _full_codes(w: np.ndarray, full: np.ndarray, terms: np.ndarray) -> np.ndarra
 
 
 @kernel
-def code_distance(
-    shifted: int, left: np.ndarray, i: int, right: np.ndarray, j: int
-) -> tuple[float, float]:
-    """The squared distance between two full codes, and its slack, from qᵢ·(qⱼ + 128) and terms."""
+def judge_pair(
+    shifted: int, left: np.ndarray, i: int, right: np.ndarray, j: int, inner: float, outer: float
+) -> tuple[bool, bool]:
+    """Whether two rows may be neighbours, and whether they must, from qᵢ·(qⱼ + 128) and terms."""
     step, middle, total = left[i, 0], left[i, 1], left[i, 2]
     mixed = right[j, 0] * (shifted - 128 * total) + right[j, 1] * total
-    product = step * mixed + middle * right[j, 3]
-    return left[i, 4] + right[j, 4] - 2 * product, left[i, 5] + right[j, 5]
+    squared = left[i, 4] + right[j, 4] - 2 * (step * mixed + middle * right[j, 3])
+    slack = left[i, 5] + right[j, 5]
+    return squared <= (outer + slack) ** 2, (slack < inner) & (squared < (inner - slack) ** 2)
 
 
 @kernel
@@ -172,7 +177,7 @@ def _short_codes(
     floors: np.ndarray,
 ) -> None:
     """Fill `short` and `floors`. `errors` and `reach`, the outer radius, are in steps."""
-    length = short.shape[1]
+    length = coordinates.shape[1]
     folded = np.empty(length)
     float32_error = 1.01 * (length + 4) * 2.0**-24
     for row in range(len(short)):

@@ -11,12 +11,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+import pandas as pd
 
 from .._progress import stage
-from ._distinct import Distinct
+from .._resources import Resources
+from ._edges import components, reporting
 from ._frame import Points
-from ._metrics import Metric
+from ._metrics import Metric, old_then_new
 
 NEIGHBORS = 48
 _THINNING, _PROBES = 8, 16
@@ -124,9 +125,23 @@ def _far_views(
 
 
 def copy_groups(
-    metric: Metric, distinct: Distinct, copy_eps: float, threads: int, verbose: bool
+    metric: Metric,
+    points: Points,
+    copy_eps: float,
+    resources: Resources,
+    verbose: bool,
+    known: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Number the chains of near-copies among the distinct rows, whatever their classes."""
+    """Number the chains of near-copies, in the order of their first rows.
+
+    `known` numbers the chains among the rows that were searched before, and is -1 for the rest.
+    """
+    known = np.full(points.size, -1) if known is None else known
+    order, start = old_then_new(metric, points, known >= 0, resources.threads)
+    roots = np.arange(points.size)
+    _, firsts, chains = np.unique(known[order[:start]], return_index=True, return_inverse=True)
+    roots[:start] = firsts[chains]
     with stage("Finding near-copies", 1, verbose) as advance:
-        graph = metric.graph(distinct.points, None, copy_eps, threads, advance)
-    return connected_components(graph, directed=False)[1]
+        found = metric.edges(points.take(order), None, copy_eps, resources, start)
+        roots[order] = components(reporting(found, advance), roots)
+    return pd.factorize(roots)[0]

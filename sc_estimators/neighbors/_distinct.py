@@ -36,19 +36,29 @@ class Distinct(NamedTuple):
 
 def distinct_rows(points: Points, classes: np.ndarray, threads: int) -> Distinct:
     """Sort `points` by class code and then by a hash of their values, and merge equal rows."""
-    pieces = blocks(points.size, max(2**21 // points.values.shape[1], 1))
-    hashes = np.concatenate(
-        list(thread_map(lambda piece: _hashes(*points.take(piece)), pieces, threads))
-    )
+    hashes = row_hashes(points, threads)
     order = np.lexsort((hashes, classes))
     hashes, classes = hashes[order], classes[order]
     is_new = np.append(True, (hashes[1:] != hashes[:-1]) | (classes[1:] != classes[:-1]))
-    _flag_collisions(*points.take(order), is_new)
+    repeats = np.flatnonzero(~is_new)
+    for piece in _pieces(len(repeats), points):
+        later, earlier = (points.take(order[repeats[piece] - step]).load() for step in (0, 1))
+        is_new[repeats[piece]] = _differ(*later, *earlier)  # Equal hashes prove nothing.
     positions = np.cumsum(is_new) - 1
     inverse = np.empty_like(positions)
     inverse[order] = positions
     firsts = points.take(order[is_new])
     return Distinct(firsts, np.bincount(positions), classes[is_new], hashes[is_new], inverse)
+
+
+def row_hashes(points: Points, threads: int) -> np.ndarray:
+    """64 bits for each row, which depend on its values and not on their type."""
+    pieces = map(points.take, _pieces(points.size, points))
+    return np.concatenate(list(thread_map(lambda piece: _hashes(*piece.load()), pieces, threads)))
+
+
+def _pieces(count: int, points: Points) -> list[slice]:
+    return blocks(count, max(2**20 // points.values.shape[1], 1))
 
 
 @kernel
@@ -68,9 +78,9 @@ def _hashes(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _flag_collisions(X: np.ndarray, rows: np.ndarray, is_new: np.ndarray) -> None:
-    """Mark as new any row that shares only its hash with the row before."""
-    for position in range(1, len(rows)):
-        if not is_new[position]:
-            for column in range(X.shape[1]):
-                is_new[position] |= X[rows[position], column] != X[rows[position - 1], column]
+def _differ(X: np.ndarray, x_rows: np.ndarray, Y: np.ndarray, y_rows: np.ndarray) -> np.ndarray:
+    differ = np.zeros(len(x_rows), np.bool_)
+    for pair in range(len(x_rows)):
+        for column in range(X.shape[1]):
+            differ[pair] |= X[x_rows[pair], column] != Y[y_rows[pair], column]
+    return differ

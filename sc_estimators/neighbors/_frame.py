@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._jit import kernel
+from .._validation import as_floats, is_float_array
 from ._distances import rounding, squared_norm
 
 # Outliers are clipped to this box, which never lengthens a distance and keeps squares finite.
 CLIP = 2.0**40
 _SAMPLE_ROWS = 33
+ROUNDING, UNDERFLOW = 2.0**-22, 2.0**-60
 
 
 class Points(NamedTuple):
-    """Some rows of a checked array, in a given order, without a copy."""
+    """Some rows of a checked array, in a given order, without a copy.
 
-    values: np.ndarray
+    `values` may be of any numeric type and layout, so kernels take what `load` returns.
+    """
+
+    values: Any
     rows: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> Points:
+    def of(cls, values: Any) -> Points:
         return cls(values, np.arange(len(values)))
 
     @property
@@ -31,6 +36,14 @@ class Points(NamedTuple):
 
     def take(self, positions: slice | np.ndarray) -> Points:
         return Points(self.values, np.ascontiguousarray(self.rows[positions]))
+
+    def copy(self) -> Points:
+        """These rows in an array of their own."""
+        return Points.of(as_floats(self.values[self.rows]))
+
+    def load(self) -> Points:
+        """These rows as kernels read them: in place if they can be, and otherwise copied."""
+        return self if is_float_array(self.values) else self.copy()
 
     def sample(self, count: int) -> Points:
         """At most `count` rows, evenly spaced."""
@@ -74,8 +87,14 @@ class Frame(NamedTuple):
     def coordinates(self, points: Points, dtype: type = np.float32) -> np.ndarray:
         """The working coordinates of `points`, rounded once to `dtype`."""
         out: np.ndarray = np.empty((points.size, len(self.centre)), dtype)
-        _fill(points.values, points.rows, self.cosine, self.centre / 2, 2 * self.scale, out)
+        _fill(*points.load(), self.cosine, self.centre / 2, 2 * self.scale, out)
         return out
+
+
+@kernel
+def coordinate_error(norm: float) -> float:
+    """Bounds how far float32 coordinates of this norm lie from the exact ones, four times over."""
+    return ROUNDING * norm + UNDERFLOW
 
 
 @kernel

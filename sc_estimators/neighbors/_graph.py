@@ -10,12 +10,16 @@ import scipy.sparse as sp
 from sklearn.metrics import pairwise_distances
 
 from .._device import check_device
-from .._threads import thread_count
+from .._progress import stage
+from .._resources import Resources
 from .._validation import check_radius
 from ._frame import Points
 from ._metrics import Metric
 from ._other_metrics import PrecomputedMetric, ScikitLearnMetric
+from ._stored import stored_graph
 from ._vector_metric import VectorMetric
+
+_ROW_BYTES = 96  # Row numbers and offsets, and the sketch that rows are sorted by.
 
 
 def get_metric(metric: str | Callable[..., float]) -> Metric:
@@ -42,11 +46,13 @@ def epsilon_graph(
     metric: str | Callable[..., float] = "euclidean",
     device: str = "auto",
     n_jobs: int | None = -1,
+    max_memory: float | str = "auto",
+    verbose: bool = False,
 ) -> sp.csr_matrix:
     """Find every pair of rows whose distance is strictly below `eps`.
 
-    The result equals a float64 brute force's, bit for bit. Beside the edges, it takes about
-    one byte for each value of the input.
+    The result equals a float64 brute force's, bit for bit. A graph that would not fit
+    `max_memory` is refused at once, with a radius that would.
 
     Parameters
     ----------
@@ -63,6 +69,11 @@ def epsilon_graph(
         Checked, but the graph is computed on the CPU.
     n_jobs : int or None
         Threads; -1 is all cores.
+    max_memory : int, str or "auto"
+        The most to take beside the input, in bytes or as in "2 GiB". "auto" is half of what is
+        free, on the machine and in its container.
+    verbose : bool
+        Show a progress bar.
 
     Returns
     -------
@@ -78,11 +89,13 @@ def epsilon_graph(
     """
     check_radius(eps, "eps")
     check_device(device)
-    threads, measure = thread_count(n_jobs), get_metric(metric)
+    resources, measure = Resources.of(n_jobs, max_memory), get_metric(metric)
     if Y is not None and metric == "precomputed":
         raise ValueError("With metric='precomputed', X holds the distances and Y must be None.")
-    a = Points.of(measure.check(X))
-    b = None if Y is None else Points.of(measure.check(Y, "Y"))
+    a = Points.of(measure.check(X, resources))
+    b = None if Y is None else Points.of(measure.check(Y, resources, "Y"))
     if b is not None and a.values.shape[1] != b.values.shape[1]:
         raise ValueError(f"X has {a.values.shape[1]} columns but Y has {b.values.shape[1]}.")
-    return measure.graph(a, b, float(eps), threads)
+    resources = resources.after_rows(a.size + (b.size if b else 0), _ROW_BYTES)
+    with stage("Finding neighbours", 1, verbose) as advance:
+        return stored_graph(measure, a, b, float(eps), resources, advance)

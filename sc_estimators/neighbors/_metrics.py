@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from .._resources import Resources
 from .._threads import blocks, serial_blas, thread_map
-from .._validation import check_vectors
-from ._csr import Edges, assemble
+from .._validation import check_vectors, float_type
+from ._edges import Edges
 from ._frame import Points
 
 BLOCK_VALUES = 2**20
@@ -25,25 +26,50 @@ class Metric(ABC):
     power = 1
     """Distances grow as this power of a length."""
 
-    def check(self, X: Any, name: str = "X", **options: Any) -> np.ndarray:
+    def check(self, X: Any, resources: Resources, name: str = "X", **options: Any) -> np.ndarray:
         """Validate input for this metric; `options` go to `check_vectors`."""
-        return check_vectors(X, name, **options)
+        return check_vectors(X, name, memory=resources.memory / 4, **options)
 
-    def keep(self, points: Points) -> Points:
-        """A copy of `points` to compare later input with, free of the array that held them."""
-        return Points.of(check_vectors(points.values[points.rows]))
+    def keep(self, points: Points, memory: int) -> Points | None:
+        """A copy of `points` to compare later input with, or None if it would pass `memory`."""
+        itemsize = np.dtype(float_type(points.values.dtype)).itemsize
+        return points.copy() if points.size * self._width(points) * itemsize <= memory else None
 
-    def graph(
+    def arrange(self, points: Points, others: int, threads: int) -> np.ndarray:
+        """The order in which `edges` best compares `points` with so many other rows."""
+        return np.arange(points.size)
+
+    @abstractmethod
+    def edges(
         self,
         a: Points,
         b: Points | None,
         eps: float,
-        threads: int,
-        advance: Callable[[float], object] | None = None,
-    ) -> sp.csr_matrix:
-        """The ε-graph between `a` and `b`, or within `a`. `advance` is told shares of the work."""
-        shape = (a.size, a.size if b is None else b.size)
-        return assemble(self._edges(a, b, eps, threads), shape, b is None, advance)
+        resources: Resources,
+        start: int = 0,
+        in_bands: bool = False,
+    ) -> Iterator[Edges]:
+        """The edges from `a` to `b`, or else from each row of `a` to earlier ones, by position.
+
+        Rows before `start` are left out. With `in_bands`, so few rows are open at a time that
+        all their edges fit in memory, however dense the graph is.
+        """
+
+    def lengths(self, a: Points, b: Points, graph: sp.csr_matrix, threads: int) -> np.ndarray:
+        """For each entry of a graph from `a` to `b`, the distance that `edges` compares with ε."""
+        lengths = np.empty(graph.nnz)
+
+        def measure(rows: slice) -> None:
+            indptr = graph.indptr[rows.start : rows.stop + 1]
+            own = np.arange(rows.start, rows.stop).repeat(np.diff(indptr))
+            span = slice(indptr[0], indptr[-1])
+            lengths[span] = self._lengths(a, own, b, graph.indices[span])
+
+        entries = max(BLOCK_VALUES // self._width(a), 64)
+        cuts = np.searchsorted(graph.indptr, np.arange(0, graph.nnz, entries), "right") - 1
+        starts = np.unique(cuts).tolist()
+        list(thread_map(measure, map(slice, starts, [*starts[1:], a.size]), threads))
+        return lengths
 
     @abstractmethod
     def nearest(self, queries: Points, pool: Points, count: int, threads: int) -> np.ndarray:
@@ -54,11 +80,14 @@ class Metric(ABC):
         """The distance from each row of `a` to the row of `b` at the same position."""
 
     @abstractmethod
-    def eccentricity(self, members: Points, weights: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    def eccentricity(
+        self, members: Points, weights: np.ndarray, starts: np.ndarray, threads: int
+    ) -> np.ndarray:
         """Scores, least at the centre, for clusters that lie between consecutive `starts`."""
 
-    @abstractmethod
-    def _edges(self, a: Points, b: Points | None, eps: float, threads: int) -> Iterator[Edges]: ...
+    def _lengths(self, a: Points, rows: np.ndarray, b: Points, columns: np.ndarray) -> np.ndarray:
+        """`lengths` of some entries, whose `rows` rise."""
+        return self.paired(a.take(rows), b.take(columns), 1)
 
     def _shortlist(
         self,
@@ -87,3 +116,12 @@ class Metric(ABC):
 
     def _width(self, points: Points) -> int:
         return points.values.shape[1]
+
+
+def old_then_new(
+    metric: Metric, points: Points, is_old: np.ndarray, threads: int
+) -> tuple[np.ndarray, int]:
+    """The `order` and `start` with which `Metric.edges` finds just the edges that have a new row."""
+    old, new = np.flatnonzero(is_old), np.flatnonzero(~is_old)
+    parts = (part[metric.arrange(points.take(part), len(new), threads)] for part in (old, new))
+    return np.concatenate(list(parts)), len(old)

@@ -10,11 +10,13 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.metrics import pairwise_distances
 
-from .._threads import blocks, thread_map
+from .._resources import Resources
+from .._threads import blocks, check_interrupt, runs, thread_map
 from .._validation import describe_rows
-from ._csr import Edges
+from ._edges import Edges
 from ._frame import Points
 from ._metrics import BLOCK_VALUES, Metric
+from ._products import PANEL
 
 
 class ScikitLearnMetric(Metric):
@@ -34,8 +36,16 @@ class ScikitLearnMetric(Metric):
             )
         return distances
 
-    def _close(self, a: Points, b: Points, eps: float, within: bool) -> np.ndarray:
-        return self._block(a, b) < eps
+    def _compared(self, a: Points, b: Points, within: bool) -> np.ndarray:
+        """The distances that are compared with ε."""
+        return self._block(a, b)
+
+    def _lengths(self, a: Points, rows: np.ndarray, b: Points, columns: np.ndarray) -> np.ndarray:
+        lengths = np.empty(len(rows))
+        for span in runs(rows // 16):  # A call to scikit-learn costs more than many distances.
+            (left, i), (right, j) = (np.unique(s[span], return_inverse=True) for s in (rows, columns))
+            lengths[span] = self._compared(a.take(left), b.take(right), a is b)[i, j]
+        return lengths
 
     def paired(self, a: Points, b: Points, threads: int) -> np.ndarray:
         def measure(block: slice) -> np.ndarray:
@@ -43,35 +53,48 @@ class ScikitLearnMetric(Metric):
 
         return np.concatenate([np.empty(0), *thread_map(measure, blocks(a.size, 32), threads)])
 
-    def eccentricity(self, members: Points, weights: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    def eccentricity(
+        self, members: Points, weights: np.ndarray, starts: np.ndarray, threads: int
+    ) -> np.ndarray:
         """Each member's summed distance to its cluster, which the medoid minimises."""
         scores = np.zeros(members.size)
         for cluster in np.flatnonzero(np.diff(starts) > 1):
             span = slice(starts[cluster], starts[cluster + 1])
             rows = members.take(span)
             for block in blocks(rows.size, max(BLOCK_VALUES // rows.size, 1)):
+                check_interrupt()
                 scores[span][block] = self._block(rows.take(block), rows) @ weights[span]
         return scores
 
-    def _edges(self, a: Points, b: Points | None, eps: float, threads: int) -> Iterator[Edges]:
-        side = min(max(8 * BLOCK_VALUES // self._width(a), 1), 1024)
+    def edges(
+        self,
+        a: Points,
+        b: Points | None,
+        eps: float,
+        resources: Resources,
+        start: int = 0,
+        in_bands: bool = False,
+    ) -> Iterator[Edges]:
+        side = min(max(8 * BLOCK_VALUES // self._width(a) // PANEL, 1) * PANEL, 1024)
         other = a if b is None else b
-        tiles = [
-            (rows, columns)
-            for rows in blocks(a.size, side)
-            for columns in blocks(other.size, side)
-            if b is not None or columns.start >= rows.start
-        ]
+        strips = [slice(top, min(top + side, a.size)) for top in range(start, a.size, side)]
+        widths = [rows.stop if b is None else other.size for rows in strips]
+        share = 1 / max(sum(-(-width // side) for width in widths), 1)
 
-        def search(tile: tuple[slice, slice]) -> Edges:
-            rows, columns = tile
-            close = self._close(a.take(rows), other.take(columns), eps, within=b is None)
-            if b is None and rows == columns:
-                close = np.triu(close, 1)
-            pairs = np.argwhere(close) + np.array([rows.start, columns.start])
-            return Edges(np.ascontiguousarray(pairs, np.int32), 1 / len(tiles))
+        def search(tile: tuple[slice, slice, bool]) -> Edges:
+            rows, columns, is_last = tile
+            close = self._compared(a.take(rows), other.take(columns), b is None) < eps
+            if b is None and columns.stop > rows.start:
+                close = np.tril(close, rows.start - columns.start - 1)
+            found = Edges.of_matrix(close, rows.start, columns.start)
+            return found._replace(share=share, done=rows.stop if is_last else rows.start)
 
-        return thread_map(search, tiles, threads)
+        tiles = (
+            (rows, columns, columns.stop == width)
+            for rows, width in zip(strips, widths, strict=True)
+            for columns in blocks(width, side)
+        )
+        return thread_map(search, tiles, resources.threads)
 
     def nearest(self, queries: Points, pool: Points, count: int, threads: int) -> np.ndarray:
         found = self._shortlist(partial(self._block, queries), queries.size, pool, count, threads)
@@ -84,13 +107,13 @@ class PrecomputedMetric(ScikitLearnMetric):
     def __init__(self) -> None:
         super().__init__("precomputed")
 
-    def check(self, X: Any, name: str = "X", **options: Any) -> np.ndarray:
+    def check(self, X: Any, resources: Resources, name: str = "X", **options: Any) -> np.ndarray:
         if sp.issparse(X):
             raise ValueError(
                 "metric='precomputed' needs a dense matrix: in a sparse one, a missing distance "
                 "could mean zero or far. Fill far pairs with a large number."
             )
-        X = super().check(X, name, **options)
+        X = super().check(X, resources, name, **options)
         negative = X.min(axis=1) < 0
         if negative.any():
             count, first = describe_rows(negative)
@@ -103,14 +126,14 @@ class PrecomputedMetric(ScikitLearnMetric):
     def _check_square(X: np.ndarray) -> None:
         if X.shape[0] != X.shape[1]:
             raise ValueError(f"metric='precomputed' needs a square matrix, got shape {X.shape}.")
-        tolerance = 1e-3 * X.max()  # Distances from a float32 product are this rough near zero.
+        tolerance = 1e-3 * float(X.max())  # Distances from a float32 product are this rough near zero.
         if X.diagonal().max() > 10 * tolerance:
             raise ValueError(
                 "metric='precomputed' needs distances, but the diagonal is not zero. "
                 "Are these similarities?"
             )
         for rows in blocks(len(X), max(BLOCK_VALUES // len(X), 1)):
-            uneven = np.argwhere(np.abs(X[rows] - X[:, rows].T) > tolerance)
+            uneven = np.argwhere(np.abs(X[rows].astype(float) - X[:, rows].T) > tolerance)
             if len(uneven):
                 i, j = uneven[0][0] + rows.start, uneven[0][1]
                 raise ValueError(
@@ -118,16 +141,16 @@ class PrecomputedMetric(ScikitLearnMetric):
                     f"{X[i, j]:g} and X[{j}, {i}] is {X[j, i]:g}."
                 )
 
-    def keep(self, points: Points) -> Points:
+    def keep(self, points: Points, memory: int) -> Points:
         return Points(np.empty((0, 0)), points.rows)
 
     def _block(self, a: Points, b: Points) -> np.ndarray:
         return a.values[np.ix_(a.rows, b.rows)].astype(np.float64)
 
-    def _close(self, a: Points, b: Points, eps: float, within: bool) -> np.ndarray:
+    def _compared(self, a: Points, b: Points, within: bool) -> np.ndarray:
         """Both entries must agree, in case the matrix is symmetric only roughly."""
-        close = self._block(a, b) < eps
-        return close & (eps > self._block(b, a).T) if within else close
+        block = self._block(a, b)
+        return np.maximum(block, self._block(b, a).T) if within else block
 
     def _width(self, points: Points) -> int:
         return 1

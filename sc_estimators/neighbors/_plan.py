@@ -33,6 +33,9 @@ def plan_codes(
     sample *= np.minimum(1, 3 * typical_norm / np.maximum(norms, 1e-30))[:, None]
     trial, training = sample[::4], np.delete(sample, slice(None, None, 4), axis=0)
 
+    if dimensions > _LENGTHS[3] and _is_mostly_close(trial, frame.outer):
+        return Shortener(None, 4, frame.outer + 2.0**-50)  # No screen would reject enough to pay.
+
     survivor_cost = _SURVIVOR_FIXED + _SURVIVOR_PER_COLUMN * dimensions
     column_cost = pairs * product_cost + rows * dimensions * _FLOAT32_PRODUCT
     best_cost = pairs * (whole * product_cost if whole == dimensions else survivor_cost)
@@ -56,6 +59,12 @@ def plan_codes(
     length = short.shape[1]
     error = shortening_error(dimensions, length, projection is not None) * typical_norm
     return Shortener(projection, length, _step(short, frame.outer + 2 * error + 2.0**-50))
+
+
+def _is_mostly_close(sample: np.ndarray, radius: float) -> bool:
+    """Whether over a third of some random pairs are neighbours."""
+    steps = np.diff(sample[np.random.default_rng(0).permutation(len(sample))[:128]], axis=0)
+    return 3 * np.count_nonzero(np.einsum("ij,ij->i", steps, steps) < radius**2) > len(steps)
 
 
 def _principal_directions(sample: np.ndarray, width: int) -> np.ndarray:

@@ -7,6 +7,7 @@ sum to memory before we could compare it, which costs more than short codes take
 from __future__ import annotations
 
 import math
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,33 @@ def _multiply_add(builder: Any, total: Any, unsigned: Any, signed: Any) -> None:
     builder.store(_call(builder, name, _VECTOR, builder.load(total), unsigned, signed), total)
 
 
+def _broadcast(builder: Any, address: Any, index: Any) -> Any:
+    word = _load(builder, _INT32, address, index)
+    first = builder.insert_element(_VECTOR(ir.Undefined), word, _INT32(0))
+    return builder.shuffle_vector(first, first, _VECTOR([0] * _LANES))
+
+
+def _block_sums(
+    builder: Any, rows: Any, stride: Any, panel: Any, words: Any, starts: list[Any]
+) -> list[list[Any]]:
+    """``starts + rows·panel``, in registers: for each of 6 rows, 4 vectors.
+
+    A word is four consecutive bytes of one code. `rows` holds signed bytes, `stride` words apart,
+    and `panel` holds `words` × 64 of unsigned bytes.
+    """
+    sums = [[cgutils.alloca_once_value(builder, s) for s in starts] for _ in range(BLOCK_ROWS)]
+    with cgutils.for_range(builder, words) as loop:
+        first = builder.mul(loop.index, _INT64(_VECTORS))
+        columns = [
+            _load(builder, _VECTOR, panel, builder.add(first, _INT64(v))) for v in range(_VECTORS)
+        ]
+        for r, totals in enumerate(sums):
+            row = _broadcast(builder, rows, builder.add(builder.mul(stride, _INT64(r)), loop.index))
+            for total, column in zip(totals, columns, strict=True):
+                _multiply_add(builder, total, column, row)
+    return [[builder.load(total) for total in totals] for totals in sums]
+
+
 @intrinsic
 def screen_block(
     typing_context: Any,
@@ -61,18 +89,11 @@ def screen_block(
     """A block of the screen, multiplied and compared in registers. It needs VNNI.
 
     Sets bit c of ``mask[r]`` where ``panel_starts[c] + rows[r]·panel[c] >= row_floors[r]``.
-
-    All but `words` are addresses. A word is four consecutive bytes of one code. `rows` holds
-    6 × `words` of signed bytes, and `panel` holds `words` × 64 of unsigned bytes.
+    All but `words` are addresses.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         rows, row_floors, panel, panel_starts, words, mask = arguments
-
-        def broadcast(address: Any, index: Any) -> Any:
-            word = builder.load(_pointer(builder, _INT32, address, index), align=1)
-            first = builder.insert_element(_VECTOR(ir.Undefined), word, _INT32(0))
-            return builder.shuffle_vector(first, first, _VECTOR([0] * _LANES))
 
         def join(low: Any, high: Any) -> Any:
             count = 2 * low.type.count
@@ -81,28 +102,30 @@ def screen_block(
             )
 
         starts = [_load(builder, _VECTOR, panel_starts, _INT64(v)) for v in range(_VECTORS)]
-        sums = [
-            [cgutils.alloca_once_value(builder, start) for start in starts]
-            for _ in range(BLOCK_ROWS)
-        ]
-        with cgutils.for_range(builder, words) as loop:
-            first = builder.mul(loop.index, _INT64(_VECTORS))
-            columns = [
-                _load(builder, _VECTOR, panel, builder.add(first, _INT64(v)))
-                for v in range(_VECTORS)
-            ]
-            for r, totals in enumerate(sums):
-                row = broadcast(rows, builder.add(builder.mul(words, _INT64(r)), loop.index))
-                for total, column in zip(totals, columns, strict=True):
-                    _multiply_add(builder, total, column, row)
-        for r, totals in enumerate(sums):
-            floor = broadcast(row_floors, _INT64(r))
-            a, b, c, d = (builder.icmp_signed(">=", builder.load(t), floor) for t in totals)
+        for r, totals in enumerate(_block_sums(builder, rows, words, panel, words, starts)):
+            floor = _broadcast(builder, row_floors, _INT64(r))
+            a, b, c, d = (builder.icmp_signed(">=", total, floor) for total in totals)
             bits = builder.bitcast(join(join(a, b), join(c, d)), _INT64)
             builder.store(bits, _pointer(builder, _INT64, mask, _INT64(r)))
         return context.get_dummy_value()
 
     return types.none(*[types.intp] * 6), generate
+
+
+@intrinsic
+def multiply_block(
+    typing_context: Any, rows: Any, stride: Any, panel: Any, words: Any, out: Any
+) -> Any:
+    """Write a block's 6 × 64 products, as int32, to the address `out`. It needs VNNI."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows, stride, panel, words, out = arguments
+        sums = _block_sums(builder, rows, stride, panel, words, [_VECTOR(None)] * _VECTORS)
+        for index, total in enumerate(chain.from_iterable(sums)):
+            builder.store(total, _pointer(builder, _VECTOR, out, _INT64(index)), align=1)
+        return context.get_dummy_value()
+
+    return types.none(*[types.intp] * 5), generate
 
 
 @intrinsic

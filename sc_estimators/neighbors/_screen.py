@@ -1,8 +1,8 @@
 """Screens: which pairs of a tile have ``short[i]·short[j] >= floors[i] + floors[j]``.
 
-A screen knows nothing of distances. It answers with a mask of shape (panels, rows): bit c of
-``mask[p, r]`` stands for the tile's row r and column ``64 p + c``. Tiles start on multiples of
-`ALIGNMENT`. Bits past the last row or column mean nothing.
+A screen knows nothing of distances. It is given whole leaves of rows, some panels of columns,
+and a verdict on each block, and answers with a mask (see `_masks`). Only the bits of real rows and
+columns, in blocks that are `UNKNOWN`, mean anything.
 """
 
 from __future__ import annotations
@@ -12,22 +12,9 @@ import numpy as np
 from .. import _device
 from .._jit import kernel
 from .._threads import blocks
+from ._bounds import LEAF, UNKNOWN
 from ._codes import Codes
 from ._products import BLOCK_ROWS, PANEL, aligned_zeros, screen_block
-
-ALIGNMENT = BLOCK_ROWS * PANEL
-
-
-def _padded(array: np.ndarray, multiples: tuple[int, ...], dtype: type) -> np.ndarray:
-    shape = [-(-size // step) * step for size, step in zip(array.shape, multiples, strict=True)]
-    padded: np.ndarray = np.zeros(shape, dtype)
-    padded[tuple(map(slice, array.shape))] = array
-    return padded
-
-
-def _empty_mask(rows: slice, columns: slice, row_multiple: int) -> np.ndarray:
-    panels = -((columns.start - columns.stop) // PANEL)
-    return np.empty((panels, -((rows.start - rows.stop) // row_multiple) * row_multiple), np.uint64)
 
 
 class VnniScreen:
@@ -36,66 +23,68 @@ class VnniScreen:
     product_cost = 0.0019
 
     def __init__(self, rows: Codes, columns: Codes) -> None:
-        self._rows = _padded(rows.short, (BLOCK_ROWS, 4), np.int8)
+        self._rows = rows.short
         # The instruction takes one unsigned side: adding 128 to the columns adds 128 times
         # a row's sum to its products, and so to its floor.
-        floors = rows.floors + 128 * rows.short.sum(axis=1, dtype=np.int32)
-        self._row_floors = _padded(floors, (BLOCK_ROWS,), np.int32)
-        self._starts = _padded(-columns.floors, (PANEL,), np.int32)
-        words = _padded(columns.short, (PANEL, 4), np.int8).view(np.uint32)
+        self._row_floors = rows.floors + 128 * np.einsum("ij->i", rows.short, dtype=np.int32)
+        self._starts = -columns.floors
+        words = columns.short.view(np.uint32)
         panels = words.reshape(-1, PANEL, words.shape[1]).transpose(0, 2, 1)
         aligned = aligned_zeros(panels.shape, np.uint32)
         self._panels = np.bitwise_xor(panels, np.uint32(0x80808080), out=aligned)
 
-    def __call__(self, rows: slice, columns: slice) -> np.ndarray:
-        mask = _empty_mask(rows, columns, BLOCK_ROWS)
-        _vnni_tile(
-            self._rows[rows.start :],
-            self._row_floors[rows.start :],
-            self._panels[columns.start // PANEL :],
-            self._starts[columns.start :],
-            mask,
-        )
-        return mask
+    def __call__(self, rows: slice, panels: np.ndarray, verdicts: np.ndarray) -> np.ndarray:
+        left = self._rows[rows], self._row_floors[rows]
+        return _vnni_tile(*left, self._panels, self._starts, panels, verdicts)
 
 
 @kernel
 def _vnni_tile(
-    rows: np.ndarray, floors: np.ndarray, panels: np.ndarray, starts: np.ndarray, mask: np.ndarray
-) -> None:
+    rows: np.ndarray,
+    floors: np.ndarray,
+    columns: np.ndarray,
+    starts: np.ndarray,
+    panels: np.ndarray,
+    verdicts: np.ndarray,
+) -> np.ndarray:
     """One panel stays in the first-level cache while every row of the tile passes it."""
-    for panel in range(mask.shape[0]):
-        for row in range(0, mask.shape[1], BLOCK_ROWS):
-            screen_block(
-                np.intp(rows.ctypes.data) + row * rows.strides[0],
-                np.intp(floors.ctypes.data) + row * 4,
-                np.intp(panels.ctypes.data) + panel * panels.strides[0],
-                np.intp(starts.ctypes.data) + panel * PANEL * 4,
-                panels.shape[1],
-                np.intp(mask.ctypes.data) + panel * mask.strides[0] + row * 8,
-            )
+    mask = np.empty((len(panels), len(rows)), np.uint64)
+    for slot, panel in enumerate(panels):
+        for leaf in range(verdicts.shape[1]):
+            if verdicts[slot, leaf] != UNKNOWN:
+                continue
+            for row in range(leaf * LEAF, (leaf + 1) * LEAF, BLOCK_ROWS):
+                screen_block(
+                    np.intp(rows.ctypes.data) + row * rows.strides[0],
+                    np.intp(floors.ctypes.data) + row * 4,
+                    np.intp(columns.ctypes.data) + panel * columns.strides[0],
+                    np.intp(starts.ctypes.data) + panel * PANEL * 4,
+                    columns.shape[1],
+                    np.intp(mask.ctypes.data) + slot * mask.strides[0] + row * 8,
+                )
+    return mask
 
 
 class Float32Screen:
     """Multiplies the same codes in float32, through BLAS, on any processor."""
 
     product_cost = 0.011
-    _COLUMNS = 4 * PANEL  # Products are compared before they leave the cache.
+    _PANELS = 4  # Products are compared before they leave the cache.
 
     def __init__(self, rows: Codes, columns: Codes) -> None:
         self._rows = rows.short
         self._row_floors = rows.floors.astype(np.float32)
-        self._columns = _padded(columns.short, (PANEL, 1), np.int8)
-        self._column_floors = _padded(columns.floors, (PANEL,), np.float32)
+        self._panels = columns.short.reshape(-1, PANEL, columns.short.shape[1])
+        self._panel_floors = columns.floors.astype(np.float32).reshape(-1, PANEL)
 
-    def __call__(self, rows: slice, columns: slice) -> np.ndarray:
-        mask = _empty_mask(rows, columns, 1)
-        span = slice(columns.start, columns.start + len(mask) * PANEL)
-        left, right = self._rows[rows].astype(np.float32), self._columns[span]
-        floors = self._column_floors[span]
-        for part in blocks(len(right), self._COLUMNS):
-            products = left @ right[part].astype(np.float32).T
-            _compare(products, self._row_floors[rows], floors[part], mask[part.start // PANEL :])
+    def __call__(self, rows: slice, panels: np.ndarray, verdicts: np.ndarray) -> np.ndarray:
+        left, floors = self._rows[rows].astype(np.float32), self._panel_floors[panels]
+        mask = np.empty((len(panels), len(left)), np.uint64)
+        for part in blocks(len(panels), self._PANELS):
+            if UNKNOWN in verdicts[part]:
+                right = self._panels[panels[part]].reshape(-1, left.shape[1])
+                products = left @ right.astype(np.float32).T
+                _compare(products, self._row_floors[rows], floors[part].ravel(), mask[part])
         return mask
 
 

@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from .._resources import Resources
 from .._threads import blocks, thread_map
 from .._validation import check_vectors, describe_rows
-from ._cascade import find_edges
+from ._arrange import arrange
+from ._blocks import find_edges
+from ._bounds import is_worth_bounding
 from ._centres import distances_to_means
-from ._csr import Edges
 from ._distances import pair_distances
+from ._edges import Edges
 from ._frame import Frame, Points
 from ._metrics import BLOCK_VALUES, Metric
 
@@ -26,11 +29,11 @@ class VectorMetric(Metric):
         if cosine:
             self.zero, self.power = 1e-13, 2
 
-    def check(self, X: Any, name: str = "X", **options: Any) -> np.ndarray:
-        X = super().check(X, name, **options)
+    def check(self, X: Any, resources: Resources, name: str = "X", **options: Any) -> np.ndarray:
+        X = super().check(X, resources, name, **options)
         if not self._cosine:
             return X
-        peaks = np.maximum(X.max(axis=1), -X.min(axis=1))
+        peaks = np.maximum(X.max(axis=1), -X.min(axis=1).astype(float))
         if not peaks.all():
             count, first = describe_rows(peaks == 0)
             raise ValueError(
@@ -44,16 +47,31 @@ class VectorMetric(Metric):
 
     def paired(self, a: Points, b: Points, threads: int) -> np.ndarray:
         def measure(block: slice) -> np.ndarray:
-            return pair_distances(*a.take(block), *b.take(block), self._cosine)
+            return pair_distances(*a.take(block).load(), *b.take(block).load(), self._cosine)
 
-        pieces = blocks(a.size, max(4 * BLOCK_VALUES // self._width(a), 1))
+        pieces = blocks(a.size, max(BLOCK_VALUES // self._width(a), 1))
         return np.concatenate([np.empty(0), *thread_map(measure, pieces, threads)])
 
-    def eccentricity(self, members: Points, weights: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        return distances_to_means(*members, weights, starts, self._cosine)
+    def eccentricity(
+        self, members: Points, weights: np.ndarray, starts: np.ndarray, threads: int
+    ) -> np.ndarray:
+        return distances_to_means(members, weights, starts, self._cosine, threads)
 
-    def _edges(self, a: Points, b: Points | None, eps: float, threads: int) -> Iterator[Edges]:
-        return find_edges(a, b, self._cosine, eps, threads)
+    def arrange(self, points: Points, others: int, threads: int) -> np.ndarray:
+        if is_worth_bounding(min(points.size, others), self._width(points)):
+            return arrange(points, self._cosine, threads)
+        return super().arrange(points, others, threads)
+
+    def edges(
+        self,
+        a: Points,
+        b: Points | None,
+        eps: float,
+        resources: Resources,
+        start: int = 0,
+        in_bands: bool = False,
+    ) -> Iterator[Edges]:
+        return find_edges(a, b, self._cosine, eps, resources, start, in_bands)
 
     def nearest(self, queries: Points, pool: Points, count: int, threads: int) -> np.ndarray:
         frame = Frame.around(pool, self._cosine)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._axes import count_ticks, fit_scale, new_axes
-from ._epsilon_sweep import sweep_epsilon
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,12 +42,12 @@ class EpsilonCurveDisplay:
     def from_estimator(
         cls, clusterer: Any, X: Any, y: Any = None, *, eps_values: Any = None, **options: Any
     ) -> EpsilonCurveDisplay:
-        """Fit a clone of an `EpsilonClusterer` at each ε, and draw. `options` go to `plot`.
-
-        `clusterer` may be fitted or not, and is left as it is. By default a dozen `eps_values`
-        run from almost no neighbours to about 50 a row.
-        """
-        return cls(*sweep_epsilon(clusterer, X, y, eps_values)).plot(**options)
+        """Draw an `EpsilonClusterer`'s `sweep`, which leaves it as it is. `options` go to `plot`."""
+        table = clusterer.sweep(X, y, eps_values)
+        eps, clusters, lower_bounds = map(
+            np.asarray, (table.index, table["clusters"], table["lower_bound"])
+        )
+        return cls(eps, clusters, lower_bounds, table.attrs["eps"]).plot(**options)
 
     def plot(self, ax: Axes | None = None, *, color: Any = None) -> EpsilonCurveDisplay:
         """Draw on `ax`, or on a new figure."""

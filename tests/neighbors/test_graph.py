@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sc_estimators import epsilon_graph
-from sc_estimators.neighbors import _cascade, _csr
+from sc_estimators.neighbors import _blocks, _cascade
 from sc_estimators.neighbors._codes import Shortener, contraction
 from tests import oracle
 from tests.strategies import SHAPES, draw_eps, make_rows, matrices
@@ -58,14 +58,14 @@ def test_any_projection_and_step_keep_every_edge(screen, X, metric, length, powe
         return Shortener(contraction(directions), directions.shape[1], step)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_cascade, "plan_codes", plan)
+        patch.setattr(_blocks, "plan_codes", plan)
         assert_exact(epsilon_graph(X, eps, metric=metric), distances, eps)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_many_tiles_on_any_number_of_threads(screen, shape, monkeypatch):
-    monkeypatch.setattr(_cascade, "_TILE_COLUMNS", 384)
-    monkeypatch.setattr(_cascade, "_TASK_COLUMNS", 768)
+    monkeypatch.setattr(_cascade, "_TILE_LEAVES", 2)
+    monkeypatch.setattr(_cascade, "_TASK_LEAVES", 4)
     X = make_rows(np.random.default_rng(0), shape, 1601, 24)
     distances = oracle.distances(X)
     eps = np.sort(distances, axis=None)[30_000]
@@ -77,8 +77,8 @@ def test_many_tiles_on_any_number_of_threads(screen, shape, monkeypatch):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_large_input_is_projected_and_stays_exact(screen, metric, monkeypatch):
-    plans, plan_codes = [], _cascade.plan_codes
-    monkeypatch.setattr(_cascade, "plan_codes", lambda *a: plans.append(plan_codes(*a)) or plans[0])
+    plans, plan_codes = [], _blocks.plan_codes
+    monkeypatch.setattr(_blocks, "plan_codes", lambda *a: plans.append(plan_codes(*a)) or plans[0])
     rng = np.random.default_rng(0)
     X = rng.normal(size=(14_000, 12)) @ rng.normal(size=(12, 200)) + rng.normal(size=(14_000, 200))
     rows = np.arange(0, len(X), 350)

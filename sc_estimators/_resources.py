@@ -1,0 +1,97 @@
+"""What a call may use: threads, memory, and other machines."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from numbers import Real
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+from joblib.parallel import get_active_backend
+
+from ._threads import thread_count
+
+_SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
+_LEAST_MEMORY = 2**20
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+class Resources(NamedTuple):
+    """`memory` is in bytes. `cluster` is a joblib back end that reaches other machines, or None."""
+
+    threads: int
+    memory: int
+    cluster: Any = None
+
+    @classmethod
+    def of(cls, n_jobs: int | None, max_memory: float | str = "auto") -> Resources:
+        """Read a user's settings, and the calling thread's `joblib.parallel_config`."""
+        backend = get_active_backend()[0]
+        # joblib's own back ends stay on this machine, where threads serve better.
+        is_local = type(backend).__module__ == "joblib._parallel_backends"
+        return cls(thread_count(n_jobs), _read_size(max_memory), None if is_local else backend)
+
+    def for_one_thread(self) -> Resources:
+        """The share of a task that runs beside others."""
+        return Resources(1, self.memory // self.threads)
+
+    def after_rows(self, rows: int, row_bytes: int) -> Resources:
+        """What is left once each row has the `row_bytes` that no streaming can save."""
+        if (needed := rows * row_bytes) > 7 / 8 * self.memory:
+            raise ValueError(
+                f"{rows:,} rows need a max_memory of at least {describe_size(1.2 * needed)}, "
+                f"but it is {describe_size(self.memory)}."
+            )
+        return self._replace(memory=self.memory - needed)
+
+
+def describe_size(size: float) -> str:
+    """Bytes as `max_memory` takes them, such as "1.5 GiB"."""
+    return f"{size / 2**30:,.1f} GiB" if size >= 2**30 else f"{size / 2**20:.1f} MiB"
+
+
+def _read_size(value: Any) -> int:
+    if isinstance(value, str) and value == "auto":
+        return max(free_memory() // 2, _LEAST_MEMORY)
+    size = value
+    if isinstance(value, str) and (match := _SIZE.fullmatch(value)):
+        number, prefix, binary = match.groups()
+        size = float(number) * (1024 if binary else 1000) ** (1 + "kmgt".index(prefix.lower()))
+    if not isinstance(size, Real) or not _LEAST_MEMORY <= float(size) < math.inf:
+        raise ValueError(
+            "max_memory must be 'auto', a size such as '2 GiB', or a number of bytes, and at "
+            f"least 1 MiB. Got {value!r}."
+        )
+    return int(float(size))
+
+
+def free_memory() -> int:
+    """The bytes that this process can still take, within any limit on it or on its container."""
+    process = psutil.Process()
+    used, free = process.memory_info(), [psutil.virtual_memory().available]
+    if hasattr(process, "rlimit") and (most := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        free.append(most - used.vms)
+    return min([*free, *_free_in_cgroups()])
+
+
+def _free_in_cgroups() -> Iterator[int]:
+    """Under each limit on this process's control group, or on one above it. psutil reads none."""
+    with suppress(OSError):
+        for line in _OWN_CGROUPS.read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            if controllers not in ("", "memory"):  # Versions 2 and 1.
+                continue
+            limit, held = (
+                ("memory.limit_in_bytes", "total_rss") if controllers else ("memory.max", "anon")
+            )
+            for level in (path := Path(group.lstrip("/")), *path.parents):
+                folder = _CGROUPS / controllers / level
+                with suppress(OSError, ValueError):  # A group without a limit says "max".
+                    most = int((folder / limit).read_text())
+                    # Cached files count against a limit too, but give way.
+                    stats = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                    yield most - int(stats.get(held, 0))

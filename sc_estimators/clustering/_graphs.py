@@ -1,0 +1,150 @@
+"""Each class's ε-graph: stored where that pays and fits, and otherwise only its degrees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import chain
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._resources import Resources
+from .._threads import serial_blas, thread_map
+from ..neighbors import (
+    MAX_PAIRS,
+    Advance,
+    Degrees,
+    Distinct,
+    Edges,
+    Metric,
+    Points,
+    assemble,
+    gather,
+    reporting,
+)
+
+Result = TypeVar("Result")
+_SEARCH_BYTES, _KEPT_BYTES = 48, 16  # For each pair: while cliques are searched, and in `_Kept`.
+# Past both of these a graph is streamed even where it would fit, which is faster.
+_STORED_PAIRS, _STORED_PAIRS_PER_ROW = 2**23, 256
+_LARGE_CLASS = 2**16
+
+
+class Dense(NamedTuple):
+    """What is known of a graph that is not stored: each row's summed neighbours' weights."""
+
+    degrees: np.ndarray
+    pairs: int
+
+
+Graph = sp.csr_matrix | Dense
+
+
+class _Kept(NamedTuple):
+    """A graph's lower triangle, which holds that of every smaller ε."""
+
+    eps: float
+    lower: sp.csr_matrix
+    lengths: np.ndarray
+
+    def at(self, eps: float) -> sp.csr_matrix:
+        kept = np.flatnonzero(self.lengths < eps)
+        indptr = np.searchsorted(kept, self.lower.indptr)
+        arrays = self.lower.data[: len(kept)], self.lower.indices[kept], indptr
+        lower = sp.csr_matrix(arrays, self.lower.shape)
+        return lower + lower.T
+
+
+def storable_pairs(rows: int, resources: Resources) -> int:
+    """The most pairs that a stored graph of so many rows may have."""
+    worthwhile = max(_STORED_PAIRS, _STORED_PAIRS_PER_ROW * rows)
+    return min(worthwhile, resources.memory // 2 // _SEARCH_BYTES, MAX_PAIRS)
+
+
+class ClassGraphs:
+    """With `keep`, one search of the rows serves its own ε and all smaller ones."""
+
+    def __init__(
+        self, metric: Metric, distinct: Distinct, resources: Resources, keep: bool = False
+    ) -> None:
+        self.metric, self.distinct, self.resources = metric, distinct, resources
+        self._kept: dict[int, _Kept] = {}
+        self._kept_per_row = keep * resources.memory / 4 / _KEPT_BYTES / distinct.points.size
+
+    def map(
+        self,
+        function: Callable[[slice, Graph, Resources], Result],
+        eps: float,
+        advance: Advance | None = None,
+    ) -> list[Result]:
+        """Call `function` on each class's span and graph. `advance` is told shares of the work.
+
+        It meets a `Dense` graph only on the calling thread, and with all the resources.
+        """
+        spans, resources = self.distinct.spans(), self.resources
+        work = {span.start: (span.stop - span.start) ** 2 for span in spans}
+        total = sum(work.values())
+        # A class too large to balance against the others gets all the threads to itself.
+        large = min(self.distinct.points.size / (2 * resources.threads), _LARGE_CLASS)
+        small = [span for span in spans if span.stop - span.start <= large]
+
+        def report(span: slice) -> Advance:
+            return lambda share: advance and advance(share * work[span.start] / total)
+
+        def run_beside_others(span: slice) -> Result | Dense:
+            graph = self._graph(span, eps, share := resources.for_one_thread())
+            return graph if isinstance(graph, Dense) else function(span, graph, share)
+
+        def finish(span: slice, found: Result | Dense | None) -> Result:
+            if found is None:
+                return function(span, self._graph(span, eps, resources, report(span)), resources)
+            if not isinstance(found, Dense):
+                return found
+            # How a class is clustered must not depend on the number of threads.
+            fits = found.pairs <= storable_pairs(span.stop - span.start, resources)
+            return function(span, self._graph(span, eps, resources) if fits else found, resources)
+
+        with serial_blas():
+            early = {}
+            results = thread_map(run_beside_others, small, resources.threads)
+            for span, result in zip(small, results, strict=True):
+                early[span.start] = result
+                report(span)(1)
+            return [finish(span, early.get(span.start)) for span in spans]
+
+    def _graph(
+        self, span: slice, eps: float, resources: Resources, advance: Advance | None = None
+    ) -> Graph:
+        if (kept := self._kept.get(span.start)) is not None and eps <= kept.eps:
+            if advance is not None:
+                advance(1)
+            return kept.at(eps)
+        points = self.distinct.points.take(span)
+        graph = _search(self.metric, points, self.distinct.weights[span], eps, resources, advance)
+        if not isinstance(graph, Dense) and graph.nnz / 2 < self._kept_per_row * points.size:
+            lower = sp.tril(graph, format="csr")
+            lengths = self.metric.lengths(points, points, lower, resources.threads)
+            self._kept[span.start] = _Kept(eps, lower, lengths)
+        return graph
+
+
+def _search(
+    metric: Metric,
+    points: Points,
+    weights: np.ndarray,
+    eps: float,
+    resources: Resources,
+    advance: Advance | None,
+) -> Graph:
+    """One pass, which keeps the edges until they are too many, and from then on only counts."""
+    order = metric.arrange(points, points.size, resources.threads)
+    batches = reporting(metric.edges(points.take(order), None, eps, resources), advance)
+    found: list[Edges] = []
+    if gather(batches, found, storable_pairs(points.size, resources)):
+        return assemble(found, order, None)
+    degrees, pairs = Degrees(weights[order]), 0
+    for batch in chain((found.pop() for _ in range(len(found))), batches):
+        degrees.add(batch)
+        pairs += batch.size
+    return Dense(degrees.totals()[np.argsort(order)], pairs)

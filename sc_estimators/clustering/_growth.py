@@ -1,0 +1,84 @@
+"""Add rows to clusters that exist: the same first fit, over the new rows' edges alone."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._progress import stage
+from .._resources import Resources
+from ..cliques import Partition
+from ..neighbors import Advance, Degrees, Distinct, Metric, old_then_new, reporting
+from ._clusters import Clusters
+from ._partitions import Stream, fitting_order
+
+
+def grow_clusters(
+    metric: Metric,
+    distinct: Distinct,
+    before: Clusters,
+    added: np.ndarray,
+    eps: float,
+    resources: Resources,
+    verbose: bool,
+) -> Clusters:
+    """`before` labels the new distinct rows -1. Each row occurs `added` more times than it did.
+
+    Old clusters keep their numbers, and new ones follow.
+    """
+    after = Clusters(*(array.copy() for array in before))
+    n_clusters, spans = before.labels.max() + 1, distinct.spans()
+    work = [np.count_nonzero(added[span]) * (span.stop - span.start) for span in spans]
+    with stage("Adding rows", sum(work), verbose) as advance:
+        for number, (span, pairs) in enumerate(zip(spans, work, strict=True)):
+            if not pairs:
+                continue
+            stream = Stream(metric, distinct.points.take(span), eps, resources)
+            weights, is_old = distinct.weights[span], before.labels[span] >= 0
+            names, labels = np.unique(np.append(-1, before.labels[span]), return_inverse=True)
+            found = Partition(labels[1:] - 1, after.independent[span])
+
+            def report(share: float, pairs: int = pairs) -> None:
+                advance(share * pairs / 2)
+
+            gained = _new_neighbors(stream, weights, added[span], is_old, report)
+            degrees = after.degrees[span]
+            degrees += gained + added[span] - ~is_old
+            _place(stream, found, gained, degrees, report)
+
+            n_new = found.labels.max() + 2 - len(names)
+            after.labels[span] = np.append(names[1:], n_clusters + np.arange(n_new))[found.labels]
+            n_clusters += n_new
+            largest = max(before.clique_numbers[number], np.bincount(found.labels, weights).max())
+            after.clique_numbers[number] = largest
+            # A larger clique would hold an added row, with as many neighbours as this one has rows.
+            after.clique_numbers_exact[number] &= degrees[added[span] > 0].max() < largest
+    return after
+
+
+def _new_neighbors(
+    stream: Stream, weights: np.ndarray, added: np.ndarray, is_old: np.ndarray, advance: Advance
+) -> np.ndarray:
+    """How many neighbours each row has that it did not have before, besides its own repeats."""
+    metric, points, eps, resources = stream
+    order, start = old_then_new(metric, points, added == 0, resources.threads)
+    of_old, of_new = Degrees(added[order]), Degrees(weights[order])
+    for batch in reporting(metric.edges(points.take(order), None, eps, resources, start), advance):
+        of_old.add(batch)
+        of_new.add(batch)
+    gained = np.empty(len(order), np.intp)
+    gained[order] = np.where(is_old[order], of_old.totals(), of_new.totals())
+    return gained
+
+
+def _place(
+    stream: Stream, found: Partition, gained: np.ndarray, degrees: np.ndarray, advance: Advance
+) -> None:
+    """Only rows that gained a neighbour take part, and they are often few."""
+    is_new = found.labels < 0
+    if (is_new & (gained > 0)).any():
+        positions = stream.positions(np.count_nonzero(is_new))
+        order = fitting_order(found.labels, degrees, positions, np.flatnonzero(gained))
+        stream.fit(found, order, advance)
+    alone = np.flatnonzero(found.labels < 0)
+    found.labels[alone] = found.labels.max() + 1 + np.arange(len(alone))
+    found.independent[alone] = True

@@ -1,0 +1,38 @@
+"""Compare new rows with the dominating ones."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._resources import Resources
+from ..neighbors import Metric, Points, TooManyEdgesError, stored_graph
+
+_PAIR_BYTES = 40
+
+
+def nearby(
+    metric: Metric, points: Points, targets: Points, eps: float, resources: Resources
+) -> sp.csr_matrix:
+    """The distances below `eps` from `points` to `targets`. Zeros among them are stored."""
+    graph = stored_graph(metric, points, targets, eps, resources, pair_bytes=_PAIR_BYTES)
+    lengths = metric.lengths(points, targets, graph, resources.threads)
+    return sp.csr_matrix((lengths, graph.indices, graph.indptr), graph.shape)
+
+
+def nearest_within(
+    metric: Metric, points: Points, targets: Points, eps: float, resources: Resources
+) -> np.ndarray:
+    """Each point's nearest target within `eps`, or -1. Points are halved until their edges fit."""
+    try:
+        graph = nearby(metric, points, targets, eps, resources)
+    except TooManyEdgesError:
+        if points.size == 1:
+            raise
+        halves = map(points.take, (slice(points.size // 2), slice(points.size // 2, None)))
+        return np.concatenate([nearest_within(metric, h, targets, eps, resources) for h in halves])
+    degrees = np.diff(graph.indptr)
+    by_distance = np.lexsort((graph.data, np.arange(points.size).repeat(degrees)))
+    nearest = np.full(points.size, -1, np.intp)
+    nearest[degrees > 0] = graph.indices[by_distance[graph.indptr[:-1][degrees > 0]]]
+    return nearest

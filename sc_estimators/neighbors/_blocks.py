@@ -1,0 +1,102 @@
+"""Cut a search into pairs of blocks that fit the memory, and run them here or on a cluster."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from .._resources import Resources
+from .._threads import blocks, serial_blas
+from .._validation import is_float_array
+from ._bounds import STRIP, Bounds, is_worth_bounding
+from ._cascade import Block, Plan, pairs_below, search_blocks
+from ._edges import Edges
+from ._frame import Frame, Points
+from ._plan import plan_codes
+from ._products import CHUNK
+from ._remote import search_remotely, worker_count
+from ._screen import best_screen
+
+# Below about a second of one core's work, sending the rows away costs more than it saves.
+_LEAST_REMOTE_PAIRS = 2**31
+_MOST_REMOTE_ROWS = 2**17
+_BAND_BYTES = 1.5  # For each pair of an open band: two entries a word, and two copies of them.
+
+
+def find_edges(
+    a: Points,
+    b: Points | None,
+    cosine: bool,
+    eps: float,
+    resources: Resources,
+    start: int,
+    in_bands: bool,
+) -> Iterator[Edges]:
+    """`Metric.edges` for Euclidean or cosine distance."""
+    columns, below = (a, start) if b is None else (b, b.size)
+    rows = a.take(slice(start, None)) if start else a
+    if not rows.size:
+        return
+    is_square, pairs = b is None and not start, max(pairs_below(rows.size, columns.size, below), 1)
+    larger = rows if rows.size > columns.size else columns
+    frame = Frame.around(larger, cosine, eps)
+    with serial_blas():
+        encoded = rows.size + (0 if is_square else columns.size)
+        plan = Plan(eps, frame, plan_codes(larger, frame, pairs, encoded, best_screen().product_cost))
+    is_bounded = is_worth_bounding(min(rows.size, columns.size), len(frame.centre))
+
+    def whole(points: Points) -> Block:
+        return Block(points, Bounds.of(points, frame, resources.threads) if is_bounded else None)
+
+    left = whole(rows)
+    right = left if is_square else whole(columns)
+
+    cluster = resources.cluster if pairs >= _LEAST_REMOTE_PAIRS else None
+    room = resources.memory // 4 // _row_bytes(plan, rows, columns, cluster is not None)
+    height = width = max(rows.size, columns.size) if encoded <= room else room // 2
+    if cluster is not None:  # Some eight pairs of blocks for each worker.
+        even = math.isqrt(pairs // (8 * worker_count(cluster)))
+        height = width = min(width, even, _MOST_REMOTE_ROWS)
+    if in_bands and (cluster is not None or width < columns.size):
+        height = min(height, int(resources.memory / 4 / _BAND_BYTES / columns.size))
+
+    def cut(size: int, most: int) -> list[slice]:
+        return blocks(size, size if most >= size else max(most // STRIP, 1) * STRIP)
+
+    places = [
+        (i, j)
+        for i in cut(rows.size, height)
+        for j in cut(columns.size, width)
+        if j.start < i.stop + below
+    ]
+
+    def job(i: slice, j: slice) -> tuple[Block, Block, int] | None:
+        x = left.take(i)
+        y = x if is_square and i == j else right.take(j)
+        if x.bounds and y.bounds and x.bounds.is_apart(y.bounds, frame):
+            return None
+        return x, y, below + i.start - j.start
+
+    jobs = (job(i, j) for i, j in places)
+    if cluster is None:
+        found = (search_blocks(plan, *work, resources.threads) if work else () for work in jobs)
+    else:
+        found = search_remotely(plan, jobs, resources)
+    for (i, j), batches in zip(places, found, strict=True):
+        share = pairs_below(i.stop - i.start, j.stop - j.start, below + i.start - j.start) / pairs
+        is_last, unreported = j.stop >= min(i.stop + below, columns.size), 1.0
+        for batch in batches:
+            unreported -= batch.share
+            # Rows are complete only in a band's last block, and bands need them complete together.
+            done = batch.done if is_last and not j.start else 0
+            batch = batch._replace(share=batch.share * share, done=done)
+            yield batch.moved(start + i.start, j.start)
+        yield Edges.join([], max(unreported, 0) * share, start + (i.stop if is_last else i.start))
+
+
+def _row_bytes(plan: Plan, rows: Points, columns: Points, is_sent: bool) -> int:
+    """What a row of a block takes: its codes and terms, and its copy unless it is read in place."""
+    dimensions = len(plan.frame.centre)
+    in_place = not is_sent and all(is_float_array(side.values) for side in (rows, columns))
+    copy = 0 if in_place else (8 + max(rows.values.itemsize, columns.values.itemsize)) * dimensions
+    return dimensions + CHUNK + 2 * plan.shortener.length + 80 + copy

@@ -1,0 +1,116 @@
+"""A graph that is held in memory, or refused at once if it cannot be."""
+
+from __future__ import annotations
+
+import decimal
+import math
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._resources import Resources, describe_size
+from ._csr import MAX_PAIRS, PAIR_BYTES, assemble, gather
+from ._edges import Advance, Edges, reporting
+from ._frame import Points
+from ._metrics import Metric
+
+_FIRST_SAMPLE, _ENOUGH_EDGES = 384, 4000
+# A few hubs hold most edges, so an estimate from some hundred rows is this rough.
+_SURELY_OVER, _SURELY_UNDER = 1.5, 0.6
+
+
+class TooManyEdgesError(ValueError):
+    """The graph would not fit the memory."""
+
+
+def stored_graph(
+    metric: Metric,
+    a: Points,
+    b: Points | None,
+    eps: float,
+    resources: Resources,
+    advance: Advance | None = None,
+    pair_bytes: int = PAIR_BYTES,
+) -> sp.csr_matrix:
+    """The ε-graph from `a` to `b`, or within `a`, if `pair_bytes` for each pair fit the memory."""
+    limit = min(resources.memory * 3 // 4 // pair_bytes, MAX_PAIRS)
+    pairs, fitting = (
+        _estimate(metric, a, b, eps, limit, resources) if _pairs(a, b) > limit else (0, eps)
+    )
+    if pairs <= _SURELY_OVER * limit:
+        if (graph := graph_within(metric, a, b, eps, resources, limit, advance)) is not None:
+            return graph
+        if fitting == eps:  # The samples missed where the edges lie.
+            fitting = _estimate(metric, a, b, eps, limit, resources, 16 * _ENOUGH_EDGES)[1]
+    amount = f"about {pairs:,.0f}" if pairs > limit else f"over {limit:,}"
+    size = describe_size(max(pairs, limit) * pair_bytes * 4 / 3)
+    cause = f"would take {'about' if pairs > limit else 'over'} {size}, more than max_memory allows"
+    if limit == MAX_PAIRS:
+        cause = f"is past the limit of {MAX_PAIRS:,}"
+    advice = f"eps={_round_down(fitting)!r} would fit" if 0 < fitting < eps else "Use fewer rows"
+    raise TooManyEdgesError(
+        f"eps={eps:.6g} joins {amount} pairs of rows, which {cause}. {advice}. "
+        "EpsilonClusterer.fit has no such limit."
+    )
+
+
+def graph_within(
+    metric: Metric,
+    a: Points,
+    b: Points | None,
+    eps: float,
+    resources: Resources,
+    limit: int,
+    advance: Advance | None = None,
+) -> sp.csr_matrix | None:
+    """The ε-graph, or None as soon as it passes `limit` pairs."""
+    rows = metric.arrange(a, (b or a).size, resources.threads)
+    columns = None if b is None else metric.arrange(b, a.size, resources.threads)
+    batches = metric.edges(a.take(rows), b and b.take(columns), eps, resources)
+    found: list[Edges] = []
+    return assemble(found, rows, columns) if gather(reporting(batches, advance), found, limit) else None
+
+
+def _pairs(a: Points, b: Points | None) -> int:
+    return math.comb(a.size, 2) if b is None else a.size * b.size
+
+
+def _estimate(
+    metric: Metric,
+    a: Points,
+    b: Points | None,
+    eps: float,
+    limit: int,
+    resources: Resources,
+    enough: int = _ENOUGH_EDGES,
+) -> tuple[float, float]:
+    """About how many pairs `eps` joins, and a radius up to `eps` that joins fewer than `limit`.
+
+    Samples grow until one at the limit would hold `enough` edges. The radius shrinks on the way,
+    which keeps their graphs small.
+    """
+    rng, size, radius, estimate = np.random.default_rng(0), _FIRST_SAMPLE, eps, 0.0
+
+    def draw(points: Points) -> Points:
+        return points.take(np.sort(rng.choice(points.size, min(size, points.size), replace=False)))
+
+    while True:
+        x, y = draw(a), b and draw(b)
+        share = _pairs(x, y) / _pairs(a, b)
+        graph = graph_within(metric, x, y, radius, resources, MAX_PAIRS)
+        graph = graph if y else sp.tril(graph, format="csr")
+        if radius == eps:
+            estimate = graph.nnz / share
+        is_last = share == 1 or limit * share >= enough
+        allowed = int(_SURELY_UNDER * limit * share) if is_last else enough
+        if graph.nnz > allowed:
+            lengths = metric.lengths(x, y or x, graph, resources.threads)
+            radius = float(np.partition(lengths, allowed)[allowed])
+        if is_last or radius == 0:
+            return estimate, radius
+        size *= 3
+
+
+def _round_down(value: float) -> float:
+    """To three digits."""
+    return float(decimal.Context(3, decimal.ROUND_DOWN).create_decimal(value))
