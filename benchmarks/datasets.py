@@ -79,3 +79,17 @@ def digits():
 def noise(rows=30_000, dimensions=512):
     rng = np.random.default_rng(0)
     return rng.standard_normal((rows, dimensions), np.float32), rng.integers(10, size=rows)
+
+
+def augmented(X, rows, seed=0):
+    """Many unit rows that are spread like X's: each is a real one, moved toward other real ones.
+
+    The moves keep the spectrum of X, on which the search's speed depends. Isotropic noise would
+    not. About 30 rows come from each real one at a million, as from augmented views of an image.
+    """
+    rng, out = np.random.default_rng(seed), np.empty((rows, X.shape[1]), np.float32)
+    for part in np.array_split(out, rows // 4096 + 1):
+        own, toward, away = X[rng.integers(len(X), size=(3, len(part)))]
+        part[:] = own + rng.uniform(0.2, 0.7, (len(part), 1)).astype(np.float32) * (toward - away)
+        part /= np.linalg.norm(part, axis=1, keepdims=True)
+    return out

@@ -39,7 +39,15 @@ from .clustering import (
     summarize,
     sweep,
 )
-from .neighbors import Distinct, Metric, Points, automatic_radii, copy_groups, get_metric, stored_graph
+from .neighbors import (
+    Distinct,
+    Metric,
+    Points,
+    automatic_radii,
+    copy_groups,
+    get_metric,
+    stored_graph,
+)
 
 _ROW_BYTES = 256  # The results, and the row numbers, hashes and orders on the way to them.
 
@@ -165,12 +173,10 @@ class EpsilonClusterer(
         """
         forget_fit(self)
         rows, graphs, search = self._read(X, y, keep=self.n_clusters is not None)
-        metric, distinct, resources = graphs.metric, graphs.distinct, graphs.resources
         self.eps_, self.copy_eps_ = self._radii(graphs, search)
         clusters = find_clusters(graphs, self.eps_, search)
-        del graphs
-        copies = copy_groups(metric, distinct.points, self.copy_eps_, resources, self.verbose)
-        return self._store(rows, distinct, clusters, copies, resources)
+        copies = graphs.chains(self.copy_eps_, self.verbose)
+        return self._store(rows, graphs.distinct, clusters, copies, graphs.resources)
 
     @available_if(lambda self: self.metric != "precomputed")
     def partial_fit(self, X: Any, y: Any = None) -> EpsilonClusterer:
@@ -205,7 +211,9 @@ class EpsilonClusterer(
             old["max_clique_exact"].to_numpy(bool, na_value=True),
         )
         added = np.bincount(distinct.inverse[n_old:], minlength=distinct.points.size)
-        clusters = grow_clusters(metric, distinct, before, added, self.eps_, resources, self.verbose)
+        clusters = grow_clusters(
+            metric, distinct, before, added, self.eps_, resources, self.verbose
+        )
         chains = known(self.copy_labels_, -1)
         copies = copy_groups(
             metric, distinct.points, self.copy_eps_, resources, self.verbose, chains
@@ -282,24 +290,22 @@ class EpsilonClusterer(
         originals = firsts[np.unique(copies, return_index=True)[1]]
         independent, degrees = np.sort(firsts[clusters.independent]), clusters.degrees[inverse]
         conflicts = rows.conflicts(copies[inverse])
-        vars(self).update(
-            _summary=summarize(rows, clusters, degrees, dominating, independent, originals, conflicts),
-            _dominating=rows.keep(metric, dominating, resources),
-            _rows=rows.without_values() if self.metric == "precomputed" else rows,
-            _fitted_with=(self.metric, self.per_class),
-            _n_features_out=len(dominating),
-            labels_=labels,
-            n_clusters_=len(dominating),
-            dominating_indices_=dominating,
-            cluster_sizes_=np.bincount(labels),
-            distances_=distances,
-            degrees_=degrees,
-            lower_bound_=len(independent),
-            independent_indices_=independent,
-            copy_labels_=copies[inverse],
-            n_near_copies_=len(labels) - len(originals),
-            conflict_indices_=conflicts,
+        chosen = dominating, independent, originals, conflicts
+        summary, kept = (
+            summarize(rows, clusters, degrees, *chosen),
+            rows.keep(metric, dominating, resources),
         )
+
+        self._rows: Rows = rows.without_values() if self.metric == "precomputed" else rows
+        self._summary, self._dominating = summary, kept
+        self._fitted_with: tuple = self.metric, self.per_class
+        self.n_clusters_ = self._n_features_out = len(dominating)
+        self.labels_, self.cluster_sizes_ = labels, np.bincount(labels)
+        self.dominating_indices_, self.degrees_ = dominating, degrees
+        self.independent_indices_, self.lower_bound_ = independent, len(independent)
+        self.copy_labels_, self.conflict_indices_ = copies[inverse], conflicts
+        self.n_near_copies_ = len(labels) - len(originals)
+        self.distances_ = distances  # Last, as it marks the fit as complete.
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:

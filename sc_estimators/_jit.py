@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ from llvmlite import ir
 from numba import extending, njit, types
 from numba.core import cgutils
 
-# fastmath is spelled out because a callee would otherwise inherit its caller's.
-kernel: Any = njit(nogil=True, cache=True, fastmath=False, error_model="numpy")
-# For sums whose order does not matter, which lets them use vector registers.
-unordered_kernel: Any = njit(
-    nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy"
-)
+_compile: Any = partial(njit, nogil=True, cache=True, error_model="numpy")
+# Options are spelled out because a callee would otherwise inherit its caller's.
+kernel: Any = _compile(fastmath=False, _nrt=True)
+# For a kernel that makes and returns no array. It counts no references, which are atomic, and
+# cost more than a short row takes to add up. `_nrt` is private to numba.
+lean_kernel: Any = _compile(fastmath=False, _nrt=False)
+# Also lean, and for sums whose order does not matter, which lets them use vector registers.
+unordered_kernel: Any = _compile(fastmath={"reassoc", "contract", "nsz"}, _nrt=False)
 # numba's stubs count the typing context among an intrinsic's arguments.
 intrinsic: Any = extending.intrinsic
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,8 @@ from ._threads import thread_count
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
 _LEAST_MEMORY = 2**20
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+# Versions 2 and 1.
+_CGROUP_NAMES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}
 
 
 class Resources(NamedTuple):
@@ -72,26 +74,31 @@ def _read_size(value: Any) -> int:
 def free_memory() -> int:
     """The bytes that this process can still take, within any limit on it or on its container."""
     process = psutil.Process()
-    used, free = process.memory_info(), [psutil.virtual_memory().available]
+    free = [psutil.virtual_memory().available]
     if hasattr(process, "rlimit") and (most := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        free.append(most - used.vms)
-    return min([*free, *_free_in_cgroups()])
+        free.append(most - process.memory_info().vms)
+    for most, statistics, held in _cgroup_limits():
+        # Cached files count against a limit too, but give way.
+        free.append(most - int(dict(map(str.split, statistics.read_text().splitlines()))[held]))
+    return min(free)
 
 
-def _free_in_cgroups() -> Iterator[int]:
-    """Under each limit on this process's control group, or on one above it. psutil reads none."""
-    with suppress(OSError):
-        for line in _OWN_CGROUPS.read_text().splitlines():
-            _, controllers, group = line.split(":", 2)
-            if controllers not in ("", "memory"):  # Versions 2 and 1.
-                continue
-            limit, held = (
-                ("memory.limit_in_bytes", "total_rss") if controllers else ("memory.max", "anon")
-            )
-            for level in (path := Path(group.lstrip("/")), *path.parents):
-                folder = _CGROUPS / controllers / level
-                with suppress(OSError, ValueError):  # A group without a limit says "max".
-                    most = int((folder / limit).read_text())
-                    # Cached files count against a limit too, but give way.
-                    stats = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                    yield most - int(stats.get(held, 0))
+@cache
+def _cgroup_limits() -> list[tuple[int, Path, str]]:
+    """The limits on this process's control group and on those above it, which psutil ignores.
+
+    Each comes with the file, and the name in it, that tell how much is taken.
+    """
+    limits, total = [], psutil.virtual_memory().total
+    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else []:
+        _, controller, group = line.split(":", 2)
+        if controller not in _CGROUP_NAMES:
+            continue
+        limit, held = _CGROUP_NAMES[controller]
+        for level in (path := Path(group.lstrip("/")), *path.parents):
+            folder = _CGROUPS / controller / level
+            with suppress(OSError, ValueError):  # A group without a limit says "max".
+                most, statistics = int((folder / limit).read_text()), folder / "memory.stat"
+                if most < total and f"{held} " in statistics.read_text():
+                    limits.append((most, statistics, held))
+    return limits

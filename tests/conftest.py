@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sc_estimators import _device
+from sc_estimators.neighbors import _bounds
 from tests.servers import free_port, mongod_path, serve
 
 settings.register_profile(
@@ -66,3 +67,11 @@ def screen(request, monkeypatch):
         monkeypatch.setattr(_device, "has_vnni", lambda: False)
     elif not _device.has_vnni():
         pytest.skip("This processor has no AVX512-VNNI.")
+
+
+@pytest.fixture
+def always_bounded(monkeypatch):
+    """Sort rows and bound their tiles, however few they are."""
+    monkeypatch.setattr(_bounds, "_ROWS_PER_COLUMN", 0)
+    monkeypatch.setattr(_bounds, "_LEAST_ROWS", 1)
+    monkeypatch.setattr(_bounds.Bounds, "is_useful", lambda *_: True)

@@ -3,6 +3,8 @@
 from functools import cache
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 
 def distances(X, Y=None, metric="euclidean"):
@@ -25,6 +27,29 @@ def distances(X, Y=None, metric="euclidean"):
 def adjacency(all_distances, eps, within=True):
     close = all_distances < eps
     return close & ~np.eye(len(close), dtype=bool) if within else close
+
+
+def assert_exact(graph, all_distances, eps, within=True):
+    expected = sp.csr_matrix(adjacency(all_distances, eps, within))
+    assert graph.dtype == bool and graph.shape == expected.shape
+    assert np.array_equal(graph.indptr, expected.indptr)
+    assert np.array_equal(graph.indices, expected.indices)
+
+
+def assert_clustered(clusterer, all_distances, y=None):
+    """All that a fitted clusterer says of its rows holds."""
+    c, rows = clusterer, np.arange(len(all_distances))
+    y = np.zeros(len(rows)) if y is None else np.asarray(y)
+    adjacent = adjacency(all_distances, c.eps_) & (y[:, None] == y)
+    assert_bracketed(adjacent, c.labels_, c.independent_indices_)
+    assert c.lower_bound_ == len(c.independent_indices_) <= c.n_clusters_
+    assert np.array_equal(c.degrees_, adjacent.sum(axis=1))
+    assert np.array_equal(c.cluster_sizes_, np.bincount(c.labels_))
+    assert np.array_equal(c.labels_[c.dominating_indices_], np.arange(c.n_clusters_))
+    assert np.array_equal(c.distances_, all_distances[rows, c.dominating_indices_[c.labels_]])
+    chains = connected_components(sp.csr_matrix(all_distances < c.copy_eps_))[1]
+    assert np.array_equal(chains[:, None] == chains, c.copy_labels_[:, None] == c.copy_labels_)
+    return adjacent
 
 
 def heaviest_clique(adjacent, weights=None):

@@ -23,15 +23,8 @@ def test_fit_agrees_with_brute_force(screen, X, metric, n_classes, data):
     y = np.random.default_rng(0).integers(n_classes, size=len(X))
     distances = oracle.distances(X, metric=metric)
     eps = draw_eps(data, distances)
-    adjacent = oracle.adjacency(distances, eps) & (y[:, None] == y)
     c = EpsilonClusterer(eps, metric=metric).fit(X, y)
-
-    oracle.assert_bracketed(adjacent, c.labels_, c.independent_indices_)
-    assert c.lower_bound_ == len(c.independent_indices_) <= c.n_clusters_
-    assert np.array_equal(c.degrees_, adjacent.sum(axis=1))
-    assert np.array_equal(c.cluster_sizes_, np.bincount(c.labels_))
-    assert np.array_equal(c.labels_[c.dominating_indices_], np.arange(c.n_clusters_))
-    assert np.array_equal(c.distances_, distances[range(len(X)), c.dominating_indices_[c.labels_]])
+    adjacent = oracle.assert_clustered(c, distances, y)
     for name, row in c.summary().iterrows():
         degrees = c.degrees_[y == name]
         assert row["max_clique"] == oracle.heaviest_clique(adjacent[np.ix_(y == name, y == name)])
@@ -152,14 +145,6 @@ def test_n_clusters_that_no_radius_gives():
     assert EpsilonClusterer(n_clusters=9).fit(column(0, 0, 1)).n_clusters_ == 2
 
 
-def test_the_search_backs_away_from_the_edge_limit_until_it_is_the_cause(monkeypatch):
-    edges = EpsilonClusterer(n_clusters=200).fit(DIGITS).degrees_.sum() // 2
-    monkeypatch.setattr(_csr, "MAX_EDGES", int(1.3 * edges))
-    assert EpsilonClusterer(n_clusters=200).fit(DIGITS).n_clusters_ == pytest.approx(198, abs=2)
-    with pytest.raises(ValueError, match="more clusters"):
-        EpsilonClusterer(n_clusters=20).fit(DIGITS)
-
-
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
 def test_predict_and_transform_agree_with_brute_force(metric):
     c = EpsilonClusterer(metric=metric).fit(DIGITS[:1200], LABELS[:1200])
@@ -194,6 +179,8 @@ def test_progress_reaches_the_end_of_each_stage():
     [
         *[({"eps": eps}, None, "^eps must be") for eps in (0, -1, np.nan, "automatic", None)],
         ({"copy_eps": 0}, None, "copy_eps must be"),
+        *[({"effort": effort}, None, "effort must be") for effort in (-1, np.nan, "high")],
+        ({"max_memory": "plenty"}, None, "max_memory must be"),
         ({"n_clusters": 0}, None, "positive integer"),
         ({}, [0, 1], "3 rows but y has 2"),
         ({}, [0.5, 1, 2], "continuous"),

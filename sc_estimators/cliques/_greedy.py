@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._jit import kernel, random_below
+from .._jit import kernel, lean_kernel, random_below
 
 
-@kernel
+@lean_kernel
 def first_open(
     seen: np.ndarray, n_seen: int, tallies: np.ndarray, sizes: np.ndarray, n_cliques: int
 ) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import count_bits, kernel, lowest_bit
+from .._jit import count_bits, kernel, lean_kernel, lowest_bit
 from ._greedy import first_open
 
 _WORD = 64
@@ -47,7 +47,7 @@ def fit_stream(
         start += len(indptr) - 1
 
 
-@kernel
+@lean_kernel
 def _enter(state: _State, first: int, stop: int) -> None:
     labels, mates = state.labels, state.mates
     for vertex in range(first, stop):

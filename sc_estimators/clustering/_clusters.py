@@ -55,7 +55,9 @@ def find_clusters(graphs: ClassGraphs, eps: float, search: Search) -> Clusters:
     return Clusters(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def find_centres(metric: Metric, distinct: Distinct, labels: np.ndarray, threads: int) -> np.ndarray:
+def find_centres(
+    metric: Metric, distinct: Distinct, labels: np.ndarray, threads: int
+) -> np.ndarray:
     """Each cluster's most central distinct row; of several, the first in content order."""
     order = np.argsort(labels, kind="stable")
     starts = np.append(0, np.bincount(labels).cumsum())

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 from .._resources import Resources
 from .._threads import serial_blas, thread_map
 from ..neighbors import (
+    LEAST_REMOTE_PAIRS,
     MAX_PAIRS,
     Advance,
     Degrees,
@@ -20,6 +22,7 @@ from ..neighbors import (
     Metric,
     Points,
     assemble,
+    copy_groups,
     gather,
     reporting,
 )
@@ -28,7 +31,7 @@ Result = TypeVar("Result")
 _SEARCH_BYTES, _KEPT_BYTES = 48, 16  # For each pair: while cliques are searched, and in `_Kept`.
 # Past both of these a graph is streamed even where it would fit, which is faster.
 _STORED_PAIRS, _STORED_PAIRS_PER_ROW = 2**23, 256
-_LARGE_CLASS = 2**16
+_PAIRS_PER_LENGTH = 10_000  # Screening so many pairs costs what measuring one does.
 
 
 class Dense(NamedTuple):
@@ -38,7 +41,7 @@ class Dense(NamedTuple):
     pairs: int
 
 
-Graph = sp.csr_matrix | Dense
+Graph: TypeAlias = sp.csr_matrix | Dense
 
 
 class _Kept(NamedTuple):
@@ -70,7 +73,19 @@ class ClassGraphs:
     ) -> None:
         self.metric, self.distinct, self.resources = metric, distinct, resources
         self._kept: dict[int, _Kept] = {}
-        self._kept_per_row = keep * resources.memory / 4 / _KEPT_BYTES / distinct.points.size
+        rows = distinct.points.size
+        self._kept_per_row = resources.memory / 4 / _KEPT_BYTES / rows
+        if not keep:  # A graph of all the rows may still spare `chains` a search.
+            is_whole = distinct.classes[0] == distinct.classes[-1]
+            self._kept_per_row = min(self._kept_per_row, is_whole * rows / _PAIRS_PER_LENGTH)
+
+    def chains(self, radius: float, verbose: bool) -> np.ndarray:
+        """`copy_groups` of all the rows. The kept graphs are let go."""
+        kept, self._kept = self._kept.get(0), {}
+        points = self.distinct.points
+        if kept is not None and kept.lower.shape[0] == points.size and radius <= kept.eps:
+            return connected_components(kept.at(radius), directed=False)[1].astype(np.intp)
+        return copy_groups(self.metric, points, radius, self.resources, verbose)
 
     def map(
         self,
@@ -85,8 +100,10 @@ class ClassGraphs:
         spans, resources = self.distinct.spans(), self.resources
         work = {span.start: (span.stop - span.start) ** 2 for span in spans}
         total = sum(work.values())
-        # A class too large to balance against the others gets all the threads to itself.
-        large = min(self.distinct.points.size / (2 * resources.threads), _LARGE_CLASS)
+        # A class too large to balance against the others gets all the threads, or the cluster.
+        large = min(
+            self.distinct.points.size / (2 * resources.threads), (2 * LEAST_REMOTE_PAIRS) ** 0.5
+        )
         small = [span for span in spans if span.stop - span.start <= large]
 
         def report(span: slice) -> Advance:
@@ -96,22 +113,22 @@ class ClassGraphs:
             graph = self._graph(span, eps, share := resources.for_one_thread())
             return graph if isinstance(graph, Dense) else function(span, graph, share)
 
-        def finish(span: slice, found: Result | Dense | None) -> Result:
-            if found is None:
+        def finish(span: slice) -> Result:
+            if span.start not in early:
                 return function(span, self._graph(span, eps, resources, report(span)), resources)
-            if not isinstance(found, Dense):
+            if not isinstance(found := early[span.start], Dense):
                 return found
             # How a class is clustered must not depend on the number of threads.
             fits = found.pairs <= storable_pairs(span.stop - span.start, resources)
             return function(span, self._graph(span, eps, resources) if fits else found, resources)
 
+        early: dict[int, Result | Dense] = {}
         with serial_blas():
-            early = {}
             results = thread_map(run_beside_others, small, resources.threads)
             for span, result in zip(small, results, strict=True):
                 early[span.start] = result
                 report(span)(1)
-            return [finish(span, early.get(span.start)) for span in spans]
+            return list(map(finish, spans))
 
     def _graph(
         self, span: slice, eps: float, resources: Resources, advance: Advance | None = None
@@ -142,7 +159,7 @@ def _search(
     batches = reporting(metric.edges(points.take(order), None, eps, resources), advance)
     found: list[Edges] = []
     if gather(batches, found, storable_pairs(points.size, resources)):
-        return assemble(found, order, None)
+        return assemble(found, order, None, resources.threads)
     degrees, pairs = Degrees(weights[order]), 0
     for batch in chain((found.pop() for _ in range(len(found))), batches):
         degrees.add(batch)

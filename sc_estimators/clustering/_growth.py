@@ -76,7 +76,7 @@ def _place(
     """Only rows that gained a neighbour take part, and they are often few."""
     is_new = found.labels < 0
     if (is_new & (gained > 0)).any():
-        positions = stream.positions(np.count_nonzero(is_new))
+        positions = stream.positions(int(is_new.sum()))
         order = fitting_order(found.labels, degrees, positions, np.flatnonzero(gained))
         stream.fit(found, order, advance)
     alone = np.flatnonzero(found.labels < 0)

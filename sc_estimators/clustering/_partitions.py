@@ -43,7 +43,7 @@ class Stream(NamedTuple):
         They come last in it. Rows that it leaves out must have no neighbour among them.
         """
         labels, independent = found.labels[order], found.independent[order]
-        start, sizes = np.count_nonzero(labels >= 0), np.bincount(found.labels[found.labels >= 0])
+        start, sizes = int((labels >= 0).sum()), np.bincount(found.labels[found.labels >= 0])
         rows = self.points.take(order)
         edges = self.metric.edges(rows, None, self.eps, self.resources, start, in_bands=True)
         fit_stream(bands(reporting(edges, advance), start), labels, independent, start, sizes)

@@ -1,4 +1,4 @@
-"""The rows and classes that a clusterer has seen. It refers to a fit's array, and copies the rest."""
+"""The rows and classes that a clusterer has seen. A fit's array is not copied."""
 
 from __future__ import annotations
 
@@ -37,7 +37,9 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, X: np.ndarray, y: Any) -> Rows:
-        classes, codes = (None, np.zeros(len(X), np.intp)) if y is None else encode_labels(y, len(X))
+        classes, codes = (
+            (None, np.zeros(len(X), np.intp)) if y is None else encode_labels(y, len(X))
+        )
         return cls(X, classes, codes, np.empty(0, np.uint64))
 
     @property
@@ -92,7 +94,9 @@ class Rows(NamedTuple):
 
     def unchanged(self, rows: np.ndarray, threads: int) -> Points:
         """Some of the rows, read in place."""
-        _check_unchanged(row_hashes(points := Points(self.values, rows), threads), self.hashes[rows])
+        _check_unchanged(
+            row_hashes(points := Points(self.values, rows), threads), self.hashes[rows]
+        )
         return points
 
     def keep(self, metric: Metric, rows: np.ndarray, resources: Resources) -> Points | None:

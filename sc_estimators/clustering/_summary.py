@@ -16,8 +16,9 @@ def summarize(
 ) -> dict[str, Any]:
     """`chosen` are the rows that dominate, are independent, stand for near-copies, and conflict."""
     names, groups = rows.names, rows.groups
-    samples, dominating, independent, originals, conflicts = (
-        np.bincount(groups[some], minlength=len(names)) for some in (slice(None), *chosen)
+    samples = np.bincount(groups)
+    dominating, independent, originals, conflicts = (
+        np.bincount(groups[some], minlength=len(names)) for some in chosen
     )
     by_class = np.split(degrees[np.argsort(groups)], samples.cumsum()[:-1])
     return {

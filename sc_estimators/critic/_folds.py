@@ -53,7 +53,9 @@ def split_rows(
     if copy_labels is None:
         metric = get_metric("euclidean")
         radius = automatic_radii(metric, distinct, threads, within_classes=False).copy_eps
-        groups = copy_groups(metric, distinct.points, radius, Resources.of(threads), verbose)[values]
+        groups = copy_groups(metric, distinct.points, radius, Resources.of(threads), verbose)[
+            values
+        ]
     else:
         groups = np.where(given < 0, len(X) + values, given)
     groups, codes = pd.factorize(groups)[0], codes[rows]

@@ -19,6 +19,7 @@ one interface, on which `_distinct` (an order that depends on content alone), `_
 build.
 """
 
+from ._blocks import LEAST_REMOTE_PAIRS
 from ._copies import copy_groups
 from ._csr import MAX_PAIRS, assemble, gather
 from ._distinct import Distinct, distinct_rows, row_hashes
@@ -30,6 +31,7 @@ from ._radii import automatic_radii
 from ._stored import TooManyEdgesError, graph_within, stored_graph
 
 __all__ = [
+    "LEAST_REMOTE_PAIRS",
     "MAX_PAIRS",
     "Advance",
     "Degrees",

@@ -51,8 +51,8 @@ def _fold(w: np.ndarray, sketch: np.ndarray) -> None:
     for row in range(len(w)):
         for first in range(0, len(signs), width):
             for slot in range(min(width, len(signs) - first)):
-                column = np.uint64(first + slot)
-                sketch[row, slot] += signs[column] * w[row, column]
+                source = np.uint64(first + slot)
+                sketch[row, slot] += signs[source] * w[row, source]
 
 
 @kernel
@@ -90,7 +90,7 @@ def _halve(sketch: np.ndarray, node: np.ndarray) -> int:
         node[position] |= (key ^ ((key >> 31) & 0x7FFFFFFF)) << 32
     unit = STRIP if count > STRIP else LEAF
     middle = (-(-count // unit) + 1) // 2 * unit
-    low, high, draws = 0, count, np.uint64(count)
+    low, high, draws = np.int64(0), np.int64(count), np.uint64(count)
     while high - low > 1:  # Quickselect, without branches.
         draws += np.uint64(1)
         chosen = low + np.int64(scramble(draws) % np.uint64(high - low))

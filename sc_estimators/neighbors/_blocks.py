@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from .._resources import Resources
 from .._threads import blocks, serial_blas
 from .._validation import is_float_array
 from ._bounds import STRIP, Bounds, is_worth_bounding
-from ._cascade import Block, Plan, pairs_below, search_blocks
+from ._cascade import NARROW, Block, Plan, pairs_below, search_blocks
 from ._edges import Edges
 from ._frame import Frame, Points
 from ._plan import plan_codes
@@ -18,9 +18,9 @@ from ._remote import search_remotely, worker_count
 from ._screen import best_screen
 
 # Below about a second of one core's work, sending the rows away costs more than it saves.
-_LEAST_REMOTE_PAIRS = 2**31
+LEAST_REMOTE_PAIRS = 2**31
 _MOST_REMOTE_ROWS = 2**17
-_BAND_BYTES = 1.5  # For each pair of an open band: two entries a word, and two copies of them.
+_BAND_BYTES = 1.5  # For each pair of an open band: three entries a word, and two copies of them.
 
 
 def find_edges(
@@ -42,16 +42,12 @@ def find_edges(
     frame = Frame.around(larger, cosine, eps)
     with serial_blas():
         encoded = rows.size + (0 if is_square else columns.size)
-        plan = Plan(eps, frame, plan_codes(larger, frame, pairs, encoded, best_screen().product_cost))
-    is_bounded = is_worth_bounding(min(rows.size, columns.size), len(frame.centre))
+        plan = Plan(
+            eps, frame, plan_codes(larger, frame, pairs, encoded, best_screen().product_cost)
+        )
+    left, right = _sides(rows, rows if is_square else columns, frame, resources.threads)
 
-    def whole(points: Points) -> Block:
-        return Block(points, Bounds.of(points, frame, resources.threads) if is_bounded else None)
-
-    left = whole(rows)
-    right = left if is_square else whole(columns)
-
-    cluster = resources.cluster if pairs >= _LEAST_REMOTE_PAIRS else None
+    cluster = resources.cluster if pairs >= LEAST_REMOTE_PAIRS else None
     room = resources.memory // 4 // _row_bytes(plan, rows, columns, cluster is not None)
     height = width = max(rows.size, columns.size) if encoded <= room else room // 2
     if cluster is not None:  # Some eight pairs of blocks for each worker.
@@ -77,6 +73,7 @@ def find_edges(
             return None
         return x, y, below + i.start - j.start
 
+    found: Iterator[Iterable[Edges]]
     jobs = (job(i, j) for i, j in places)
     if cluster is None:
         found = (search_blocks(plan, *work, resources.threads) if work else () for work in jobs)
@@ -94,9 +91,20 @@ def find_edges(
         yield Edges.join([], max(unreported, 0) * share, start + (i.stop if is_last else i.start))
 
 
+def _sides(rows: Points, columns: Points, frame: Frame, threads: int) -> tuple[Block, Block]:
+    """Both sides as one block each, with bounds if those pay."""
+    if is_worth_bounding(min(rows.size, columns.size), len(frame.centre)):
+        left = Bounds.of(rows, frame, threads)
+        right = left if columns is rows else Bounds.of(columns, frame, threads)
+        if left.is_useful(right, frame):
+            return Block(rows, left), Block(columns, right)
+    return Block(rows, None), Block(columns, None)
+
+
 def _row_bytes(plan: Plan, rows: Points, columns: Points, is_sent: bool) -> int:
     """What a row of a block takes: its codes and terms, and its copy unless it is read in place."""
     dimensions = len(plan.frame.centre)
-    in_place = not is_sent and all(is_float_array(side.values) for side in (rows, columns))
+    is_readable = all(is_float_array(side.values) for side in (rows, columns))
+    in_place = is_readable and not is_sent and dimensions > NARROW
     copy = 0 if in_place else (8 + max(rows.values.itemsize, columns.values.itemsize)) * dimensions
     return dimensions + CHUNK + 2 * plan.shortener.length + 80 + copy

@@ -22,12 +22,14 @@ LEAVES_PER_STRIP = 4
 STRIP = LEAVES_PER_STRIP * LEAF
 """Rows that are searched together. As full codes, they fit the second-level cache."""
 APART, UNKNOWN, CLOSE = range(3)
+_ROWS_PER_COLUMN, _LEAST_ROWS = 128, 2 * STRIP
+_TRIAL_STRIPS, _LEAST_SETTLED = 8, 0.05
 _SUMS = 1e-6  # Covers the rounding of the float64 sums below.
 
 
 def is_worth_bounding(rows: int, dimensions: int) -> bool:
     """Whether sorting and bounding cost little beside comparing each row with `rows` others."""
-    return rows >= max(128 * dimensions, 4 * STRIP)
+    return rows >= max(_ROWS_PER_COLUMN * dimensions, _LEAST_ROWS)
 
 
 class Runs(NamedTuple):
@@ -67,9 +69,20 @@ class Bounds(NamedTuple):
         """Those of `rows`, which start on a strip."""
         return Bounds(self.leaves.take(rows, LEAF), self.strips.take(rows, STRIP))
 
+    def is_useful(self, other: Bounds, frame: Frame) -> bool:
+        """Whether, on some strips, verdicts settle enough blocks to pay for themselves."""
+        count, strips = len(other.leaves.sizes), len(self.strips.sizes)
+        tried = range(0, strips, max(strips // _TRIAL_STRIPS, 1))
+        unknown = sum(
+            (self.near(strip, other, count, frame)[1] == UNKNOWN).sum() for strip in tried
+        )
+        return unknown < (1 - _LEAST_SETTLED) * len(tried) * LEAVES_PER_STRIP * count
+
     def is_apart(self, other: Bounds, frame: Frame) -> bool:
         """Whether no row here can have a neighbour in `other`."""
-        return _all_apart(self.strips, other.strips, frame.inner, frame.outer)
+        count = len(other.leaves.sizes)
+        strips = range(len(self.strips.sizes))
+        return not any(len(self.near(strip, other, count, frame)[0]) for strip in strips)
 
     def near(
         self, strip: int, other: Bounds, count: int, frame: Frame
@@ -78,7 +91,7 @@ class Bounds(NamedTuple):
 
         ``verdicts[k, l]`` is for the k-th of these and the strip's own leaf l.
         """
-        return _near(self, strip, other, count, frame.inner, frame.outer)
+        return _near(self, strip, other, count, (frame.inner, frame.outer))
 
 
 @unordered_kernel
@@ -108,50 +121,43 @@ def _enclose(w: np.ndarray, length: int, shapes: np.ndarray, sizes: np.ndarray) 
 
 
 @unordered_kernel
-def _verdict(a: Runs, i: int, b: Runs, j: int, inner: float, outer: float) -> int:
-    x, y = a.shapes, b.shapes
-    gap = span = between = 0.0
-    for column in range(x.shape[2]):
-        above = np.float64(x[i, 0, column]) - np.float64(y[j, 1, column])
-        below = np.float64(y[j, 0, column]) - np.float64(x[i, 1, column])
-        gap += max(above, below, 0.0) ** 2
-        span += min(above, below) ** 2
-        between += (np.float64(x[i, 2, column]) - np.float64(y[j, 2, column])) ** 2
-    radii, slack = a.sizes[i, 0] + b.sizes[j, 0], a.sizes[i, 1] + b.sizes[j, 1]
-    least = max(math.sqrt(gap), math.sqrt(between) * (1 - _SUMS) - radii)
-    most = min(math.sqrt(span), math.sqrt(between) + radii)
-    if least * (1 - _SUMS) > outer + slack:
-        return APART
-    return CLOSE if most * (1 + _SUMS) + slack < inner else UNKNOWN
-
-
-@kernel
-def _all_apart(a: Runs, b: Runs, inner: float, outer: float) -> bool:
-    for i in range(len(a.sizes)):
-        for j in range(len(b.sizes)):
-            if _verdict(a, i, b, j, inner, outer) != APART:
-                return False
-    return True
+def _judge(a: Runs, i: int, b: Runs, first: int, radii: tuple, out: np.ndarray) -> None:
+    """Fill `out` with the verdicts on run `i` of `a` and the runs of `b` from `first` on."""
+    x, y, (inner, outer) = a.shapes[i], b.shapes, radii
+    for slot in range(len(out)):
+        j, gap, span, between = np.uint64(first + slot), 0.0, 0.0, 0.0
+        for column in range(x.shape[1]):
+            above = np.float64(x[0, column]) - np.float64(y[j, 1, column])
+            below = np.float64(y[j, 0, column]) - np.float64(x[1, column])
+            gap += max(above, below, 0.0) ** 2
+            span += min(above, below) ** 2
+            between += (np.float64(x[2, column]) - np.float64(y[j, 2, column])) ** 2
+        reach, slack = a.sizes[i, 0] + b.sizes[j, 0], a.sizes[i, 1] + b.sizes[j, 1]
+        far, near = (outer + slack) * (1 + _SUMS), (inner - slack) * (1 - _SUMS)
+        if gap > far**2 or between > (far + reach) ** 2:
+            out[slot] = APART
+        elif (near > 0 and span < near**2) or (near > reach and between < (near - reach) ** 2):
+            out[slot] = CLOSE
+        else:
+            out[slot] = UNKNOWN
 
 
 @kernel
 def _near(
-    a: Bounds, strip: int, b: Bounds, count: int, inner: float, outer: float
+    a: Bounds, strip: int, b: Bounds, count: int, radii: tuple
 ) -> tuple[np.ndarray, np.ndarray]:
+    coarse = np.empty(-(-count // LEAVES_PER_STRIP), np.int8)
+    _judge(a.strips, strip, b.strips, 0, radii, coarse)
     leaves, verdicts = np.empty(count, np.int64), np.empty((count, LEAVES_PER_STRIP), np.int8)
+    own = min(len(a.leaves.sizes) - strip * LEAVES_PER_STRIP, LEAVES_PER_STRIP)
     n_near = 0
-    for first in range(0, count, LEAVES_PER_STRIP):
-        coarse = _verdict(a.strips, strip, b.strips, first // LEAVES_PER_STRIP, inner, outer)
-        for leaf in range(first, min(first + LEAVES_PER_STRIP, count) if coarse != APART else 0):
-            is_near = False
-            for slot in range(LEAVES_PER_STRIP):
-                own, verdict = strip * LEAVES_PER_STRIP + slot, coarse
-                if own >= len(a.leaves.sizes):
-                    verdict = APART
-                elif coarse == UNKNOWN:
-                    verdict = _verdict(a.leaves, own, b.leaves, leaf, inner, outer)
-                verdicts[n_near, slot] = verdict
-                is_near |= verdict != APART
-            leaves[n_near] = leaf
-            n_near += is_near
+    for other in range(len(coarse)):
+        if coarse[other] == APART:
+            continue
+        for leaf in range(other * LEAVES_PER_STRIP, min((other + 1) * LEAVES_PER_STRIP, count)):
+            leaves[n_near], row = leaf, verdicts[n_near]
+            row[:own], row[own:] = coarse[other], APART
+            if coarse[other] == UNKNOWN:
+                _judge(b.leaves, leaf, a.leaves, strip * LEAVES_PER_STRIP, radii, row[:own])
+            n_near += row.max() != APART
     return leaves[:n_near], verdicts[:n_near]

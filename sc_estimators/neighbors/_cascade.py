@@ -13,16 +13,18 @@ from .._threads import blocks, serial_blas, thread_map
 from ._bounds import CLOSE, LEAF, LEAVES_PER_STRIP, STRIP, UNKNOWN, Bounds
 from ._codes import Shortener, encode, judge_pair
 from ._crowded import CROWD, bound_crowded
-from ._distances import are_neighbors
+from ._distances import keep_neighbors
 from ._edges import Edges
 from ._frame import Frame, Points
-from ._masks import list_pairs, list_words, move_blocks, pack_pairs, trim
+from ._masks import by_panel, list_pairs, list_words, move_blocks, pack_pairs, trim
 from ._products import CHUNK, PANEL, shifted_product
 from ._screen import best_screen
 
 _TILE_LEAVES = 16  # Beside a strip's codes, the mask fits the second-level cache.
 _TASK_LEAVES = 4 * _TILE_LEAVES
-_PANELS = np.arange(LEAF // PANEL)
+NARROW = 16
+"""Rows this short are copied side by side, and are then as cheap to compare as their codes."""
+_BATCH_PAIRS = 2**13  # Fewer survivors wait for more, since each call holds the GIL for a while.
 _INT32_SAFE_COLUMNS = 2**16  # 127 × 255 times this is below 2³¹.
 
 
@@ -63,38 +65,55 @@ def pairs_below(rows: int, columns: int, below: int) -> int:
 def search_blocks(plan: Plan, a: Block, b: Block, below: int, threads: int) -> Iterator[Edges]:
     """Yield the edges (i, j) from `a` to `b` that have ``j < i + below``, strip by strip."""
     eps, frame, shortener = plan
+    dimensions = len(frame.centre)
     with serial_blas():
-        x = a.points.load()
-        y = x if b is a else b.points.load()
+        is_narrow = dimensions <= NARROW
+        read = Points.copy if is_narrow else Points.load
+        x = read(a.points)
+        y = x if b is a else read(b.points)
         left = encode(x, frame, shortener, threads)
         right = left if b is a else encode(y, frame, shortener, threads)
         screen, radii = best_screen()(left, right), (frame.inner, frame.outer)
-        can_crowd = _device.has_vnni() and len(frame.centre) <= _INT32_SAFE_COLUMNS
+        can_crowd = _device.has_vnni() and dimensions <= _INT32_SAFE_COLUMNS
 
         def search(task: _Task) -> Edges:
-            top, found = task.rows.start, []
-            height = -((top - task.rows.stop) // LEAF)
-            rows = slice(top, top + height * LEAF)
-            all_panels = (task.leaves[:, None] * len(_PANELS) + _PANELS).ravel()
-            all_verdicts = task.verdicts[:, :height].repeat(len(_PANELS), axis=0)
-            for tile in blocks(len(all_panels), _TILE_LEAVES * len(_PANELS)):
-                panels, verdicts = all_panels[tile], all_verdicts[tile]
-                mask = screen(rows, panels, verdicts)
-                counts = trim(mask, panels, verdicts, task.rows.stop - top, y.size, top + below)
-                if counts.max() >= CROWD:
-                    sure, is_close = np.zeros_like(mask), verdicts == CLOSE
-                    move_blocks(mask, sure, is_close)
-                    counts[is_close] = 0
-                    if can_crowd:
-                        codes = left.full[rows], left.terms[rows], right.full, right.terms
-                        is_crowded, dimensions = counts >= CROWD, len(frame.centre)
-                        bound_crowded(mask, sure, is_crowded, panels, dimensions, *codes, *radii)
-                    found.append(list_words(sure, panels, top))
-                pairs = list_pairs(mask, panels, top, counts)
-                products = _code_products(pairs, left.full, right.full)
-                pairs, unsure = _bound_survivors(pairs, products, left.terms, right.terms, *radii)
-                found.append(pack_pairs(_recheck(pairs, unsure, *x, *y, frame.cosine, eps).copy()))
+            found, waiting, count = [], [], 0
+            for tile in blocks(len(task.leaves), _TILE_LEAVES):
+                sure, survivors = screen_tile(task.rows, task.leaves[tile], task.verdicts[tile])
+                found += sure
+                waiting.append(survivors)
+                count += len(survivors)
+                if count >= _BATCH_PAIRS or tile.stop == len(task.leaves):
+                    found += settle(np.concatenate(waiting))
+                    waiting, count = [], 0
             return Edges.join(found, task.share, task.done)
+
+        def screen_tile(
+            strip: slice, leaves: np.ndarray, verdicts: np.ndarray
+        ) -> tuple[list[tuple], np.ndarray]:
+            """The edges that are settled a block at a time, and the pairs that are left."""
+            top, height = strip.start, -((strip.start - strip.stop) // LEAF)
+            rows = slice(top, top + height * LEAF)
+            panels, verdicts = by_panel(leaves, verdicts, height)
+            mask = screen(rows, panels, verdicts)
+            counts, most = trim(mask, panels, verdicts, strip.stop - top, y.size, top + below)
+            if most < CROWD:
+                return [], list_pairs(mask, panels, top, counts)
+            sure, is_close = np.zeros_like(mask), verdicts == CLOSE
+            move_blocks(mask, sure, is_close)
+            counts[is_close] = 0
+            if can_crowd:
+                codes = left.full[rows], left.terms[rows], right.full, right.terms
+                bound_crowded(mask, sure, counts >= CROWD, panels, dimensions, *codes, *radii)
+            return [list_words(sure, panels, top)], list_pairs(mask, panels, top, counts)
+
+        def settle(pairs: np.ndarray) -> list[tuple]:
+            found = []
+            if not is_narrow:
+                products = _code_products(pairs, left.full, right.full)
+                accepted, pairs = _bound_survivors(pairs, products, left.terms, right.terms, *radii)
+                found.append(pack_pairs(accepted))
+            return [*found, pack_pairs(keep_neighbors(pairs, *x, *y, frame.cosine, eps))]
 
         yield from thread_map(search, _tasks(a, b, below, frame), threads)
 
@@ -143,44 +162,13 @@ def _bound_survivors(
     inner: float,
     outer: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Keep, in place, the pairs that their full codes' terms cannot reject; flag the unsure."""
-    unsure = np.empty(len(pairs), np.bool_)
-    count = 0
+    """The pairs that their full codes accept, and those that they leave unsure."""
+    unsure, n_sure, n_unsure = np.empty_like(pairs), np.uint64(0), np.uint64(0)
     for pair in range(len(pairs)):
         i, j = np.uint32(pairs[pair, 0]), np.uint32(pairs[pair, 1])
         is_possible, is_sure = judge_pair(products[pair], left, i, right, j, inner, outer)
-        if is_possible:
-            pairs[count, 0], pairs[count, 1], unsure[count] = i, j, not is_sure
-            count += 1
-    return pairs[:count], unsure[:count]
-
-
-@kernel
-def _recheck(
-    pairs: np.ndarray,
-    unsure: np.ndarray,
-    X: np.ndarray,
-    x_rows: np.ndarray,
-    Y: np.ndarray,
-    y_rows: np.ndarray,
-    cosine: bool,
-    eps: float,
-) -> np.ndarray:
-    """Drop, in place, the unsure pairs that are not neighbours by definition."""
-    doubts = np.empty(len(pairs) + 1, np.int64)
-    n_doubts = 0
-    for pair in range(len(pairs)):
-        doubts[n_doubts] = pair
-        n_doubts += unsure[pair]
-    for position in range(n_doubts):
-        ahead = doubts[min(position + 2, n_doubts - 1)]  # Rows come from far-off memory.
-        for line in range(0, min(Y.strides[0], 4096), 64):
-            prefetch(np.intp(Y.ctypes.data) + y_rows[pairs[ahead, 1]] * Y.strides[0] + line)
-        pair = doubts[position]
-        i, j = x_rows[pairs[pair, 0]], y_rows[pairs[pair, 1]]
-        unsure[pair] = not are_neighbors(X, i, Y, j, cosine, eps)
-    count = 0
-    for pair in range(len(pairs)):
-        pairs[count, 0], pairs[count, 1] = pairs[pair, 0], pairs[pair, 1]
-        count += not unsure[pair]
-    return pairs[:count]
+        pairs[n_sure, 0], pairs[n_sure, 1] = i, j
+        unsure[n_unsure, 0], unsure[n_unsure, 1] = i, j
+        n_sure += np.uint64(is_sure)
+        n_unsure += np.uint64(is_possible & ~is_sure)
+    return pairs[:n_sure], unsure[:n_unsure]

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import kernel, lean_kernel
 from .._threads import blocks, thread_map
 from ._distances import distance, squared_norm
 from ._frame import Points
@@ -91,7 +91,7 @@ def _measure_offsets(
         out[member] = distance(offset, mean, False)
 
 
-@kernel
+@lean_kernel
 def _subtract(x: np.ndarray, y: np.ndarray, cosine: bool, out: np.ndarray) -> None:
     x_gain = 1 / math.sqrt(squared_norm(x)) if cosine else 1.0
     y_gain = 1 / math.sqrt(squared_norm(y)) if cosine else 1.0

@@ -32,7 +32,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import kernel, unordered_kernel
+from .._jit import kernel, lean_kernel, unordered_kernel
 from .._threads import blocks, thread_map
 from ._bounds import LEAF
 from ._distances import squared_norm
@@ -98,7 +98,11 @@ def encode(points: Points, frame: Frame, shortener: Shortener, threads: int) -> 
         for block in blocks(part.size, max(2**17 // (dimensions + 16), 32)):
             w = frame.coordinates(part.take(block))
             norms = _full_codes(w, out.full[block], out.terms[block])
-            short = np.ascontiguousarray(w[:, :length]) if projection is None else _project(w, projection)
+            short = (
+                np.ascontiguousarray(w[:, :length])
+                if projection is None
+                else _project(w, projection)
+            )
             errors = (error * norms + UNDERFLOW) / step
             reach = frame.outer / step
             _short_codes(short, errors, 1 / step, reach, out.short[block], out.floors[block])
@@ -155,7 +159,7 @@ def _full_codes(w: np.ndarray, full: np.ndarray, terms: np.ndarray) -> np.ndarra
     return norms
 
 
-@kernel
+@lean_kernel
 def judge_pair(
     shifted: int, left: np.ndarray, i: int, right: np.ndarray, j: int, inner: float, outer: float
 ) -> tuple[bool, bool]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from .._jit import count_bits, kernel, lowest_bit
-from .._threads import blocks, check_interrupt
+from .._jit import count_bits, kernel, lean_kernel, lowest_bit, prefetch
+from .._threads import blocks, check_interrupt, thread_map
 from ._edges import Edges
 from ._products import PANEL
 
@@ -16,6 +16,7 @@ PAIR_BYTES = 26
 """The most that a pair of rows takes, from the search to the end of assembly."""
 MAX_PAIRS = 2**30 - 1
 """Offsets are int32."""
+_TASK_ENTRIES = 2**17
 
 
 def gather(batches: Iterator[Edges], found: list[Edges], limit: int) -> bool:
@@ -27,83 +28,93 @@ def gather(batches: Iterator[Edges], found: list[Edges], limit: int) -> bool:
     return True
 
 
-def assemble(found: list[Edges], rows: np.ndarray, columns: np.ndarray | None) -> sp.csr_matrix:
+def assemble(
+    found: list[Edges], rows: np.ndarray, columns: np.ndarray | None, threads: int
+) -> sp.csr_matrix:
     """A boolean matrix with sorted indices. It empties `found` on the way, to save memory.
 
     The edges' row r is the matrix's ``rows[r]``, and likewise for `columns`. Without those,
     each edge is entered in both directions.
     """
     mirror = columns is None
-    columns = rows if columns is None else columns
-    starts = np.zeros(len(columns) + 1, np.int32)
-    row_counts = starts[1:] if mirror else np.zeros(len(rows), np.int32)
+    names = (rows if columns is None else columns).astype(np.int32)
+    starts, indptr = np.zeros((2, len(rows) + 1), np.int32)
     for batch in found:
-        _count(batch.places, batch.words, row_counts, starts[1:])
-    indptr = np.zeros(len(rows) + 1, np.int32)
-    indptr[1:][rows] = row_counts
+        _count(batch.places, batch.words, mirror, starts[1:])
+    indptr[1:][rows] = starts[1:]
     np.cumsum(indptr, out=indptr)
     np.cumsum(starts, out=starts)
 
-    # Sort by column first. Reading the columns in their final order then leaves each row sorted.
-    by_column, cursors = np.empty(starts[-1], np.int32), starts.copy()
+    # Rows are filled in the order of the search, where those that are written together lie close.
+    unsorted, cursors = np.empty(starts[-1], np.int32), starts.copy()
     while found:
         check_interrupt()
-        _scatter(*found.pop()[:2], rows, mirror, cursors, by_column)
-    positions = np.empty(len(columns), np.int32)
-    positions[columns] = np.arange(len(columns))
-    indices, cursors = np.empty_like(by_column), indptr.copy()
-    for piece in blocks(len(columns), max(2**24 * len(columns) // (len(indices) + 1), 1)):
-        check_interrupt()
-        _transpose(starts, by_column, positions[piece], piece.start, cursors, indices)
-    del by_column
-    graph = sp.csr_matrix((np.ones(len(indices), bool), indices, indptr), (len(rows), len(columns)))
+        _scatter(*found.pop()[:2], names, mirror, cursors, unsorted)
+    indices = np.empty_like(unsorted)
+
+    def finish(piece: slice) -> None:
+        _sort_rows(starts[piece.start :], unsorted, indptr[rows[piece]], len(names), indices)
+
+    size = max(_TASK_ENTRIES * len(rows) // (len(indices) + 1), 1)
+    list(thread_map(finish, blocks(len(rows), size), threads))
+    graph = sp.csr_matrix((np.ones(len(indices), bool), indices, indptr), (len(rows), len(names)))
     graph.has_canonical_format = True
     return graph
 
 
-@kernel
-def _count(places: np.ndarray, words: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
+@lean_kernel
+def _count(places: np.ndarray, words: np.ndarray, mirror: bool, counts: np.ndarray) -> None:
     for entry in range(len(words)):
         word = words[entry]
-        rows[places[entry, 0]] += count_bits(word)
-        while word:
-            columns[places[entry, 1] * PANEL + lowest_bit(word)] += 1
+        counts[np.uint32(places[entry, 0])] += count_bits(word)
+        while mirror and word:
+            counts[np.uint32(places[entry, 1] * PANEL + lowest_bit(word))] += 1
             word &= word - np.uint64(1)
 
 
-@kernel
+@lean_kernel
 def _scatter(
     places: np.ndarray,
     words: np.ndarray,
     names: np.ndarray,
     mirror: bool,
     cursors: np.ndarray,
-    by_column: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     for entry in range(len(words)):
-        row, word = places[entry, 0], words[entry]
+        row, word = np.uint32(places[entry, 0]), words[entry]
         while word:
-            column = places[entry, 1] * PANEL + lowest_bit(word)
+            column = np.uint32(places[entry, 1] * PANEL + lowest_bit(word))
             word &= word - np.uint64(1)
-            by_column[cursors[column]] = names[row]
-            cursors[column] += 1
+            out[np.uint32(cursors[row])] = names[column]
+            cursors[row] += 1
             if mirror:
-                by_column[cursors[row]] = names[column]
-                cursors[row] += 1
+                out[np.uint32(cursors[column])] = names[row]
+                cursors[column] += 1
 
 
 @kernel
-def _transpose(
-    starts: np.ndarray,
-    by_column: np.ndarray,
-    positions: np.ndarray,
-    first: int,
-    cursors: np.ndarray,
-    indices: np.ndarray,
+def _sort_rows(
+    starts: np.ndarray, unsorted: np.ndarray, targets: np.ndarray, width: int, out: np.ndarray
 ) -> None:
-    for column in range(len(positions)):
-        position = positions[column]
-        for edge in range(np.uint64(starts[position]), np.uint64(starts[position + 1])):
-            row = np.uint32(by_column[edge])
-            indices[np.uint32(cursors[row])] = first + column
-            cursors[row] += 1
+    """Write row r, sorted, from ``out[targets[r]]`` on. Comparison sorts would branch at random."""
+    present = np.zeros(width // 64 + 1, np.uint64)
+    for row in range(len(targets)):
+        prefetch(np.intp(out.ctypes.data) + 4 * targets[min(row + 8, len(targets) - 1)])
+        first, stop, target = np.uint64(starts[row]), np.uint64(starts[row + 1]), targets[row]
+        if (stop - first) ** 2 < 16 * len(present):  # Count the smaller ones.
+            for edge in range(first, stop):
+                rank, value = np.int32(0), unsorted[edge]
+                for other in range(first, stop):
+                    rank = np.int32(rank + (unsorted[other] < value))
+                out[np.uint32(target + rank)] = value
+            continue
+        for edge in range(first, stop):
+            present[np.uint32(unsorted[edge]) >> 6] |= np.uint64(1) << np.uint64(
+                unsorted[edge] & 63
+            )
+        for panel in range(len(present)):
+            while present[panel]:
+                out[target] = 64 * panel + lowest_bit(present[panel])
+                present[panel] &= present[panel] - np.uint64(1)
+                target += 1

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from .._jit import kernel, unordered_kernel
+from .._jit import kernel, lean_kernel, prefetch, unordered_kernel
 
 # Sums of squares between these have lost nothing to overflow or underflow.
 _SMALL, _LARGE = 2.0**-900, 2.0**900
@@ -23,7 +23,7 @@ def rounding(dimensions: int) -> float:
     return (dimensions + 8) * 2.0**-51
 
 
-@kernel
+@lean_kernel
 def _squares(x: np.ndarray, y: np.ndarray, scale: float) -> float:
     total = 0.0
     for column in range(len(x)):
@@ -32,7 +32,7 @@ def _squares(x: np.ndarray, y: np.ndarray, scale: float) -> float:
     return total
 
 
-@kernel
+@lean_kernel
 def distance(x: np.ndarray, y: np.ndarray, cosine: bool) -> float:
     """The distance by definition."""
     if cosine:
@@ -51,33 +51,63 @@ def distance(x: np.ndarray, y: np.ndarray, cosine: bool) -> float:
 
 
 @unordered_kernel
-def _quick_distance(X: np.ndarray, i: int, Y: np.ndarray, j: int, cosine: bool) -> float:
-    """The distance in the rows' own precision and any order; NaN if that could leave its range."""
-    x, y = X[i], Y[j]
-    first = second = mixed = (x[0] - x[0]) * (y[0] - y[0])
-    if cosine:
-        for column in range(len(x)):
-            first += x[column] * x[column]
-            second += y[column] * y[column]
-            mixed += x[column] * y[column]
-        is_safe = min(first, second) > 2.0**-80 and max(first, second) < 2.0**120
-        return 1.0 - mixed / math.sqrt(np.float64(first) * second) if is_safe else math.nan
-    for column in range(len(x)):
-        mixed += (x[column] - y[column]) * (x[column] - y[column])
-    return math.sqrt(np.float64(mixed)) if 2.0**-80 < mixed < 2.0**120 else math.nan
+def _quick_distances(
+    pairs: np.ndarray,
+    X: np.ndarray,
+    x_rows: np.ndarray,
+    Y: np.ndarray,
+    y_rows: np.ndarray,
+    cosine: bool,
+    out: np.ndarray,
+) -> None:
+    """Distances in the rows' own precision and any order; NaN if that could leave its range."""
+    zero = (X[0, 0] - X[0, 0]) * (Y[0, 0] - Y[0, 0])
+    # Rows come from far-off memory, unless many pairs share them.
+    is_sparse = len(pairs) > 0 and 4 * (pairs[-1, 1] - pairs[0, 1]) > len(pairs)
+    fetched = min(Y.strides[0], 4096) // 64 * 64 if is_sparse else 0
+    for pair in range(len(pairs)):
+        i, j = x_rows[np.uint32(pairs[pair, 0])], y_rows[np.uint32(pairs[pair, 1])]
+        for line in range(0, fetched if pair + 2 < len(pairs) else 0, 64):
+            prefetch(np.intp(Y.ctypes.data) + y_rows[pairs[pair + 2, 1]] * Y.strides[0] + line)
+        a, b, first, second, mixed = np.uint64(i), np.uint64(j), zero, zero, zero
+        if cosine:
+            for column in range(X.shape[1]):
+                first += X[a, column] * X[a, column]
+                second += Y[b, column] * Y[b, column]
+                mixed += X[a, column] * Y[b, column]
+            is_safe = min(first, second) > 2.0**-80 and max(first, second) < 2.0**120
+            out[pair] = 1.0 - mixed / math.sqrt(np.float64(first) * second) if is_safe else math.nan
+        else:
+            for column in range(X.shape[1]):
+                mixed += (X[a, column] - Y[b, column]) * (X[a, column] - Y[b, column])
+            out[pair] = math.sqrt(np.float64(mixed)) if 2.0**-80 < mixed < 2.0**120 else math.nan
 
 
 @kernel
-def are_neighbors(X: np.ndarray, i: int, Y: np.ndarray, j: int, cosine: bool, eps: float) -> bool:
-    """``distance(X[i], Y[j]) < eps``, taking the slow ordered sum only within rounding of `eps`.
+def keep_neighbors(
+    pairs: np.ndarray,
+    X: np.ndarray,
+    x_rows: np.ndarray,
+    Y: np.ndarray,
+    y_rows: np.ndarray,
+    cosine: bool,
+    eps: float,
+) -> np.ndarray:
+    """Keep, in place, the pairs of positions in `x_rows` and `y_rows` that are neighbours.
 
-    It takes whole arrays because passing a row to a kernel costs atomic reference counts.
+    It takes the slow ordered sum only within rounding of `eps`.
     """
-    quick = _quick_distance(X, i, Y, j, cosine)
+    quick = np.empty(len(pairs))
+    _quick_distances(pairs, X, x_rows, Y, y_rows, cosine, quick)
     error = 2 * rounding(X.shape[1]) * (2.0**29 if min(X.itemsize, Y.itemsize) == 4 else 1.0)
-    if abs(quick - eps) > error * (1.0 if cosine else max(quick, eps)):
-        return quick < eps
-    return distance(X[i], Y[j], cosine) < eps
+    count = np.uint64(0)
+    for pair in range(len(pairs)):
+        i, j, length = pairs[pair, 0], pairs[pair, 1], quick[pair]
+        if not abs(length - eps) > error * (1.0 if cosine else max(length, eps)):
+            length = distance(X[x_rows[i]], Y[y_rows[j]], cosine)
+        pairs[count, 0], pairs[count, 1] = i, j
+        count += np.uint64(length < eps)
+    return pairs[:count]
 
 
 @kernel

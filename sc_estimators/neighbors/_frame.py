@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import kernel, lean_kernel
 from .._validation import as_floats, is_float_array
 from ._distances import rounding, squared_norm
 
@@ -37,9 +37,15 @@ class Points(NamedTuple):
     def take(self, positions: slice | np.ndarray) -> Points:
         return Points(self.values, np.ascontiguousarray(self.rows[positions]))
 
+    def read(self) -> np.ndarray:
+        """These rows, in their own type."""
+        # `take` is faster than an index, but would first copy all of an array in another layout.
+        is_plain = is_float_array(self.values)
+        return self.values.take(self.rows, axis=0) if is_plain else self.values[self.rows]
+
     def copy(self) -> Points:
         """These rows in an array of their own."""
-        return Points.of(as_floats(self.values[self.rows]))
+        return Points.of(as_floats(self.read()))
 
     def load(self) -> Points:
         """These rows as kernels read them: in place if they can be, and otherwise copied."""
@@ -97,7 +103,7 @@ def coordinate_error(norm: float) -> float:
     return ROUNDING * norm + UNDERFLOW
 
 
-@kernel
+@lean_kernel
 def _fill(
     X: np.ndarray,
     rows: np.ndarray,

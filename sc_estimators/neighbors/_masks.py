@@ -15,15 +15,30 @@ _UNROLLED = 4
 
 
 @kernel
+def by_panel(
+    leaves: np.ndarray, verdicts: np.ndarray, height: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The panels of some leaves of columns, and their verdicts for `height` leaves of rows."""
+    each = LEAF // PANEL
+    panels = np.empty(each * len(leaves), np.int64)
+    repeated = np.empty((len(panels), height), np.int8)
+    for slot in range(len(panels)):
+        panels[slot] = leaves[slot // each] * each + slot % each
+        for leaf in range(height):
+            repeated[slot, leaf] = verdicts[slot // each, leaf]
+    return panels, repeated
+
+
+@kernel
 def trim(
     mask: np.ndarray, panels: np.ndarray, verdicts: np.ndarray, rows: int, columns: int, below: int
-) -> np.ndarray:
-    """Enter the blocks' verdicts, and return how many bits each block has.
+) -> tuple[np.ndarray, int]:
+    """Enter the blocks' verdicts, and return how many bits each block has, and the most.
 
     Bits are cleared past `rows` and `columns`, and unless ``column < row + below``.
     """
     every = ~np.uint64(0)
-    counts = np.zeros(verdicts.shape, np.int64)
+    counts, most = np.zeros(verdicts.shape, np.int64), 0
     for slot in range(len(panels)):
         words, first = mask[slot], panels[slot] * PANEL
         for leaf in range(verdicts.shape[1]):
@@ -40,8 +55,8 @@ def trim(
             total = 0
             for row in range(np.uint64(leaf * LEAF), np.uint64((leaf + 1) * LEAF)):
                 total += count_bits(words[row])
-            counts[slot, leaf] = total
-    return counts
+            counts[slot, leaf], most = total, max(most, total)
+    return counts, most
 
 
 @kernel
@@ -97,14 +112,14 @@ def list_pairs(mask: np.ndarray, panels: np.ndarray, top: int, counts: np.ndarra
 
 @kernel
 def pack_pairs(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Turn `pairs`, in place, into places, and return those and their words."""
-    words = np.empty(len(pairs), np.uint64)
+    """`pairs` as places and words."""
+    places, words = np.empty_like(pairs), np.empty(len(pairs), np.uint64)
     count, last, word = 0, -1, np.uint64(0)
     for pair in range(len(pairs)):
         row, column = pairs[pair, 0], pairs[pair, 1]
         place = np.int64(row) << 32 | column // PANEL
         count += place != last
         word = (word if place == last else np.uint64(0)) | np.uint64(1) << np.uint64(column % PANEL)
-        pairs[count - 1, 0], pairs[count - 1, 1], words[count - 1] = row, column // PANEL, word
+        places[count - 1, 0], places[count - 1, 1], words[count - 1] = row, column // PANEL, word
         last = place
-    return pairs[:count], words[:count]
+    return places[:count], words[:count]

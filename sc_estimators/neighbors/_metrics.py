@@ -121,7 +121,7 @@ class Metric(ABC):
 def old_then_new(
     metric: Metric, points: Points, is_old: np.ndarray, threads: int
 ) -> tuple[np.ndarray, int]:
-    """The `order` and `start` with which `Metric.edges` finds just the edges that have a new row."""
+    """The `order` and `start` with which `Metric.edges` finds just the new rows' edges."""
     old, new = np.flatnonzero(is_old), np.flatnonzero(~is_old)
     parts = (part[metric.arrange(points.take(part), len(new), threads)] for part in (old, new))
     return np.concatenate(list(parts)), len(old)

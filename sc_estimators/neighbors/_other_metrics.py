@@ -43,7 +43,9 @@ class ScikitLearnMetric(Metric):
     def _lengths(self, a: Points, rows: np.ndarray, b: Points, columns: np.ndarray) -> np.ndarray:
         lengths = np.empty(len(rows))
         for span in runs(rows // 16):  # A call to scikit-learn costs more than many distances.
-            (left, i), (right, j) = (np.unique(s[span], return_inverse=True) for s in (rows, columns))
+            (left, i), (right, j) = (
+                np.unique(s[span], return_inverse=True) for s in (rows, columns)
+            )
             lengths[span] = self._compared(a.take(left), b.take(right), a is b)[i, j]
         return lengths
 
@@ -126,7 +128,9 @@ class PrecomputedMetric(ScikitLearnMetric):
     def _check_square(X: np.ndarray) -> None:
         if X.shape[0] != X.shape[1]:
             raise ValueError(f"metric='precomputed' needs a square matrix, got shape {X.shape}.")
-        tolerance = 1e-3 * float(X.max())  # Distances from a float32 product are this rough near zero.
+        tolerance = 1e-3 * float(
+            X.max()
+        )  # Distances from a float32 product are this rough near zero.
         if X.diagonal().max() > 10 * tolerance:
             raise ValueError(
                 "metric='precomputed' needs distances, but the diagonal is not zero. "

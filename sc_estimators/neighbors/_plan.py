@@ -64,7 +64,7 @@ def plan_codes(
 def _is_mostly_close(sample: np.ndarray, radius: float) -> bool:
     """Whether over a third of some random pairs are neighbours."""
     steps = np.diff(sample[np.random.default_rng(0).permutation(len(sample))[:128]], axis=0)
-    return 3 * np.count_nonzero(np.einsum("ij,ij->i", steps, steps) < radius**2) > len(steps)
+    return 3 * int((np.einsum("ij,ij->i", steps, steps) < radius**2).sum()) > len(steps)
 
 
 def _principal_directions(sample: np.ndarray, width: int) -> np.ndarray:

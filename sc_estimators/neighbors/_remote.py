@@ -95,7 +95,7 @@ class _Sender:
             self._by_name = False
         rest, results = iter(jobs), []
         while wave := self.next_wave(rest, len(jobs)):
-            results += self.run(wave)
+            results += self.run([job for job in wave if job])
         return results
 
     def _file(self, points: Points) -> tuple[str, dict[str, Any]] | None:
@@ -103,16 +103,20 @@ class _Sender:
 
     def _bytes(self, job: Job) -> int:
         sent = [block.points for block in job[:2] if not self._file(block.points)]
-        return _COPIES_IN_TRANSIT * sum(p.size * p.values.shape[1] * p.values.itemsize for p in sent)
+        return _COPIES_IN_TRANSIT * sum(
+            p.size * p.values.shape[1] * p.values.itemsize for p in sent
+        )
 
     def _pack(self, job: Job) -> tuple:
         a, b, below = job
-        blocks = [(self._parcel(block.points), block.bounds) for block in ((a,) if b is a else (a, b))]
+        blocks = [
+            (self._parcel(block.points), block.bounds) for block in ((a,) if b is a else (a, b))
+        ]
         return self._plan, blocks, below
 
     def _parcel(self, points: Points) -> _FileRows | np.ndarray:
         if (file := self._file(points)) is None:
-            return points.values[points.rows]
+            return points.read()
         key = id(points.values), points.rows[0], points.size
         if key not in self._digests:
             self._digests[key] = _digest(points, self._resources.threads)
@@ -130,7 +134,9 @@ def _search(job: tuple[Plan, Iterable[tuple], int]) -> list[Edges]:
 
 
 def _digest(points: Points, threads: int) -> int:
-    return int((row_hashes(points, threads) * np.arange(1, 2 * points.size, 2, np.uint64)).sum())
+    return int(
+        (row_hashes(points, threads) * np.arange(1, 2 * points.size, 2, dtype=np.uint64)).sum()
+    )
 
 
 def _mapped_file(values: Any) -> tuple[str, dict[str, Any]] | None:

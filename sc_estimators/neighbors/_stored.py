@@ -64,11 +64,14 @@ def graph_within(
     advance: Advance | None = None,
 ) -> sp.csr_matrix | None:
     """The ε-graph, or None as soon as it passes `limit` pairs."""
-    rows = metric.arrange(a, (b or a).size, resources.threads)
-    columns = None if b is None else metric.arrange(b, a.size, resources.threads)
-    batches = metric.edges(a.take(rows), b and b.take(columns), eps, resources)
+    rows, columns = metric.arrange(a, (b or a).size, resources.threads), None
+    if b is not None:
+        b = b.take(columns := metric.arrange(b, a.size, resources.threads))
+    batches = metric.edges(a.take(rows), b, eps, resources)
     found: list[Edges] = []
-    return assemble(found, rows, columns) if gather(reporting(batches, advance), found, limit) else None
+    if gather(reporting(batches, advance), found, limit):
+        return assemble(found, rows, columns, resources.threads)
+    return None
 
 
 def _pairs(a: Points, b: Points | None) -> int:
@@ -97,7 +100,7 @@ def _estimate(
     while True:
         x, y = draw(a), b and draw(b)
         share = _pairs(x, y) / _pairs(a, b)
-        graph = graph_within(metric, x, y, radius, resources, MAX_PAIRS)
+        graph: sp.csr_matrix = graph_within(metric, x, y, radius, resources, MAX_PAIRS)
         graph = graph if y else sp.tril(graph, format="csr")
         if radius == eps:
             estimate = graph.nnz / share

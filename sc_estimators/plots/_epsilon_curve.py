@@ -42,7 +42,7 @@ class EpsilonCurveDisplay:
     def from_estimator(
         cls, clusterer: Any, X: Any, y: Any = None, *, eps_values: Any = None, **options: Any
     ) -> EpsilonCurveDisplay:
-        """Draw an `EpsilonClusterer`'s `sweep`, which leaves it as it is. `options` go to `plot`."""
+        """Draw the `sweep` of an `EpsilonClusterer`, fitted or not. `options` go to `plot`."""
         table = clusterer.sweep(X, y, eps_values)
         eps, clusters, lower_bounds = map(
             np.asarray, (table.index, table["clusters"], table["lower_bound"])

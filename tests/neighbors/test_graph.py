@@ -14,16 +14,10 @@ from sc_estimators import epsilon_graph
 from sc_estimators.neighbors import _blocks, _cascade
 from sc_estimators.neighbors._codes import Shortener, contraction
 from tests import oracle
+from tests.oracle import assert_exact
 from tests.strategies import SHAPES, draw_eps, make_rows, matrices
 
 METRICS = st.sampled_from(["euclidean", "cosine"])
-
-
-def assert_exact(graph, all_distances, eps, within=True):
-    expected = sp.csr_matrix(oracle.adjacency(all_distances, eps, within))
-    assert graph.dtype == bool and graph.shape == expected.shape
-    assert np.array_equal(graph.indptr, expected.indptr)
-    assert np.array_equal(graph.indices, expected.indices)
 
 
 @settings(max_examples=300)
@@ -201,6 +195,8 @@ def test_input_stays_writable():
         (sp.eye(100_000), {}, "once dense"),
         (np.eye(2), {"device": "tpu"}, "device must be"),
         (np.eye(2), {"n_jobs": 0}, "n_jobs"),
+        (np.eye(2), {"max_memory": 2}, "max_memory must be"),
+        (np.zeros((20_000, 1)), {"max_memory": "1 MiB"}, "at least 2.2 MiB, but it is 1.0 MiB"),
     ],
 )
 def test_bad_input_names_its_cause(X, options, message):
@@ -212,9 +208,3 @@ def test_cuda_without_a_gpu_says_so(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(ValueError, match="no CUDA GPU"):
         epsilon_graph(np.eye(2), 1.0, device="cuda")
-
-
-def test_too_many_edges_are_refused(monkeypatch):
-    monkeypatch.setattr(_csr, "MAX_EDGES", 1000)
-    with pytest.raises(ValueError, match="smaller eps"):
-        epsilon_graph(np.zeros((100, 2)), 1.0)

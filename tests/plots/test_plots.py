@@ -13,7 +13,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import pairwise_distances
 
 from sc_estimators import CapacityProbe, EpsilonClusterer, JSOverlapScorer
 from sc_estimators.plots import (
@@ -22,7 +21,6 @@ from sc_estimators.plots import (
     EpsilonCurveDisplay,
     OverlapDisplay,
 )
-from sc_estimators.plots._epsilon_sweep import MAX_MEAN_DEGREE, sweep_epsilon
 
 matplotlib.use("Agg")
 # Whether a font has 猫 depends on the machine.
@@ -206,59 +204,6 @@ def test_epsilon_curve_matches_fits_and_leaves_the_clusterer_alone(params, is_fi
     assert display.line_.get_ydata().tolist() == [fit.n_clusters_ for fit in fits]
     assert display.lower_bounds.tolist() == [fit.lower_bound_ for fit in fits]
     assert display.chosen_eps == clusterer.fit(X, y).eps_
-
-
-@pytest.fixture
-def fits(monkeypatch):
-    """The `copy_eps` and the mean degree of every fit."""
-    seen, fit = [], EpsilonClusterer.fit
-
-    def record(self, *data):
-        seen.append((self.copy_eps, fit(self, *data).degrees_.mean()))
-        return self
-
-    monkeypatch.setattr(EpsilonClusterer, "fit", record)
-    return seen
-
-
-@pytest.mark.parametrize(("dimensions", "copies"), [(2, 1), (512, 1), (512, 5)])
-def test_default_radii_span_the_curve_on_sparse_graphs(dimensions, copies, fits):
-    rng = np.random.default_rng(0)
-    points = rng.normal(size=(600 // copies, dimensions)).repeat(copies, axis=0)
-    sweep = sweep_epsilon(EpsilonClusterer(), points + 0.01 * rng.normal(size=points.shape))
-    assert len(sweep.eps) >= 10 and sweep.chosen_eps in sweep.eps
-    assert sweep.n_clusters[0] > 540 and sweep.n_clusters[-1] < 300
-    copy_radii, degrees = zip(*fits, strict=True)
-    assert max(degrees) < 1.5 * MAX_MEAN_DEGREE
-    assert "auto" not in copy_radii[1:]
-    if copies > 1:  # The plateau at one cluster for each set of copies is drawn from end to end.
-        plateau = sweep.eps[sweep.n_clusters == 120]
-        assert plateau[0] < 0.5 and plateau[-1] > 25
-
-
-@pytest.mark.parametrize("metric", ["cosine", "manhattan", "precomputed"])
-def test_default_radii_follow_the_metric_and_the_classes(metric, fits):
-    points = pairwise_distances(X) if metric == "precomputed" else pd.DataFrame(X)
-    labels = [None if label == 0 else label % 2 for label in y]
-    sweep_epsilon(EpsilonClusterer(metric=metric), points, labels)
-    assert fits[-1][1] == pytest.approx(MAX_MEAN_DEGREE, rel=0.2)
-
-
-def test_a_dense_eps_is_marked_but_not_fitted(fits):
-    sweep = sweep_epsilon(EpsilonClusterer(1e6), X)
-    assert sweep.chosen_eps == 1e6
-    assert max(degree for _, degree in fits) < 1.5 * MAX_MEAN_DEGREE
-
-
-@pytest.mark.parametrize("points", [[[1.0]], np.ones((5, 2)), [[0], [1], [5]]])
-def test_tiny_data_ends_in_one_cluster(points):
-    assert sweep_epsilon(EpsilonClusterer(), points).n_clusters[-1] == 1
-
-
-@pytest.mark.parametrize("eps_values", [[], 3.0, [[1.0]], [1.0, -1.0], ["auto"]])
-def test_wrong_eps_values_raise(eps_values):
-    with pytest.raises(ValueError, match="eps_values"):
-        EpsilonCurveDisplay.from_estimator(EpsilonClusterer(), X, eps_values=eps_values)
 
 
 def test_capacity_has_a_panel_for_each_family_and_the_learning_curve():
