@@ -1,10 +1,7 @@
 """The scorer's and the probe's speed and memory, beside plain scikit-learn."""
 
-import multiprocessing
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -19,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks import datasets
-from benchmarks.timing import best_time, print_machine, print_row
+from benchmarks.timing import best_time, in_new_process, print_machine, print_row, time_and_memory
 from sc_estimators import CapacityProbe, JSOverlapScorer, report_progress
 
 
@@ -106,14 +103,9 @@ def many_classes(estimator):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((100, 1000, 512), np.float32)
     X += 0.2 * rng.standard_normal((1000, 512), np.float32)
-    before = kibibytes("VmRSS")
-    seconds, _ = best_time(lambda: estimator.fit(X.reshape(-1, 512), np.arange(10**5) % 1000), 1)
-    return f"{seconds:.0f} s", f"{(kibibytes('VmHWM') - before) / 2**20:.2f} GiB"
-
-
-def kibibytes(name):
-    """One of this process's memory figures, on Linux."""
-    return int(Path("/proc/self/status").read_text().split(f"{name}:")[1].split()[0])
+    X, y = X.reshape(-1, 512), np.arange(10**5) % 1000
+    seconds, memory, _ = time_and_memory(lambda: estimator.fit(X, y))
+    return f"{seconds:.0f} s", f"{memory:.2f} GiB"
 
 
 def main():
@@ -130,8 +122,7 @@ def main():
     print()
     print_row("100,000 × 512, 1,000 classes", "Time", "Memory", header=True)
     for estimator in (JSOverlapScorer("linear"), JSOverlapScorer(), CapacityProbe()):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            print_row(f"`{estimator}`", *pool.submit(many_classes, estimator).result())
+        print_row(f"`{estimator}`", *in_new_process(many_classes, estimator))
 
 
 if __name__ == "__main__":

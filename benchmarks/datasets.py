@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
+from sklearn.metrics import pairwise_distances_chunked
 
 from sc_estimators.embedding import ImageEmbedder
 
@@ -93,3 +94,14 @@ def augmented(X, rows, seed=0):
         part[:] = own + rng.uniform(0.2, 0.7, (len(part), 1)).astype(np.float32) * (toward - away)
         part /= np.linalg.norm(part, axis=1, keepdims=True)
     return out
+
+
+def eps_for_degree(X, degree, queries=3000):
+    """The radius at which evenly spaced rows have so many neighbours on average."""
+    sample, nearest = X[:: max(len(X) // queries, 1)], np.empty(0)
+    rank = int((degree + 1) * len(sample))  # Each query finds itself too.
+    for distances in pairwise_distances_chunked(X, sample, working_memory=256):
+        limit = nearest.max() if len(nearest) > rank else np.inf
+        nearest = np.append(nearest, distances[distances < limit])
+        nearest = np.partition(nearest, min(rank, len(nearest) - 1))[: rank + 1]
+    return float(nearest.max())

@@ -8,19 +8,11 @@ import sys
 from functools import partial
 
 import faiss
-import numpy as np
-from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import radius_neighbors_graph
 
 from benchmarks import datasets
 from benchmarks.timing import best_time, print_machine, print_row
 from sc_estimators import _device, epsilon_graph
-
-
-def eps_for_degree(X, degree, queries=3000):
-    distances = pairwise_distances(X[:: len(X) // queries], X).ravel()
-    rank = int((degree + 1) * len(distances) / len(X))  # Each query finds itself too.
-    return float(np.partition(distances, rank)[rank])
 
 
 def faiss_edges(X, eps):
@@ -41,7 +33,7 @@ def main():
     print_row("Data", "Mean degree", "Ours", "scikit-learn", "faiss", header=True)
     for name, X in sets.items():
         for degree in (0.2, 30):
-            eps = eps_for_degree(X, degree)
+            eps = datasets.eps_for_degree(X, degree)
             ours, graph = best_time(partial(epsilon_graph, X, eps))
             theirs, other = best_time(partial(radius_neighbors_graph, X, eps, n_jobs=-1))
             flat, edges = best_time(partial(faiss_edges, X, eps))

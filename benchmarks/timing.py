@@ -1,6 +1,9 @@
 """Timing shared by the benchmarks."""
 
+import multiprocessing
 import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 from joblib import cpu_count
 from threadpoolctl import threadpool_info
@@ -15,6 +18,24 @@ def best_time(function, repeats=3):
         result = function()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def time_and_memory(function, repeats=1):
+    """`best_time`, with the GiB that the calls added to this process at their peak. Linux only."""
+    Path("/proc/self/clear_refs").write_text("5")  # Forget the peak so far.
+    before = _kibibytes("VmRSS")
+    seconds, result = best_time(function, repeats)
+    return seconds, (_kibibytes("VmHWM") - before) / 2**20, result
+
+
+def _kibibytes(name):
+    return int(Path("/proc/self/status").read_text().split(f"{name}:")[1].split()[0])
+
+
+def in_new_process(function, *arguments):
+    """Memory that earlier work has freed, but kept, would hide part of a peak."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def print_machine():

@@ -10,6 +10,7 @@ import pandas as pd
 
 from sc_estimators import EpsilonClusterer, JSOverlapScorer
 from sc_estimators._validation import check_class_count
+from sc_estimators.neighbors import TooManyEdgesError
 
 from ._inputs import Inputs
 from .runs import plain
@@ -109,7 +110,11 @@ def add_overlap(
     table["cluster_dispersity"], record["cluster_pairs"] = [None] * len(table["class"]), None
     if clusterer is not None and clusterer.per_class:
         table["cluster_dispersity"] = by_class(scorer.cluster_dispersity(clusterer))
-        pairs = scorer.cluster_overlap(clusterer).head(_MAX_CLUSTER_PAIRS)
+        try:
+            pairs = scorer.cluster_overlap(clusterer).head(_MAX_CLUSTER_PAIRS)
+        except TooManyEdgesError:
+            record["overlap_notes"].append("Too many clusters of different classes touch to list.")
+            return
         dominating = inputs.ids[clusterer.dominating_indices_]
         sides = {f"sample_{side}": dominating[pairs[f"cluster_{side}"]] for side in "ab"}
         record["cluster_pairs"] = plain(pairs.assign(**sides))

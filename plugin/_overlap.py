@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
-from sc_estimators import EpsilonClusterer, JSOverlapScorer
+from sc_estimators import EpsilonClusterer, JSOverlapScorer, epsilon_graph
 
 from ._database import read_field, root_dataset
 from ._findings import Findings, add_overlap
@@ -73,18 +75,42 @@ def score_overlap(
     X = inputs.X if logits is None else read_logits(inputs, logits, classes, verbose)
     given = plain({**options, "group_field": group_field, "logits": logits})
     record = {"classes": results.classes, "per_class": results.per_class, "overlap_options": given}
-    findings, clusterer = Findings({}, record), _same_clusters(inputs, results, scorer)
+    findings, clusterer = Findings({}, record), _stored_clusters(inputs, results, scorer)
     add_overlap(findings, inputs, scorer, X, results.copy_labels(inputs.ids), clusterer, groups)
     return amend_run(results, record, inputs.ids.tolist(), findings.columns, verbose)
 
 
-def _same_clusters(
+class _StoredClusters(EpsilonClusterer):
+    """What the scorer asks of a clusterer, from a run's fields.
+
+    A new fit could differ from them, in another release or with other memory.
+    """
+
+    X: np.ndarray
+
+    def cluster_graph(self) -> sp.csr_matrix:
+        options = {name: getattr(self, name) for name in ("metric", "n_jobs", "max_memory")}
+        return epsilon_graph(self.X[self.dominating_indices_], float(self.eps), **options)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+
+def _stored_clusters(
     inputs: Inputs, results: AnalysisResults, scorer: JSOverlapScorer
 ) -> EpsilonClusterer | None:
-    """A clusterer that has found the run's clusters again, if one can."""
+    """The run's clusters, unless its fields were edited or its metric could not be stored."""
     with suppress(ValueError):
-        clusterer = clusterer_of(results, scorer).fit(inputs.X, inputs.labels)
-        stored = dict(read_field(inputs.samples, results.config.fields["cluster"]))
-        if list(map(stored.get, inputs.ids.tolist())) == clusterer.labels_.tolist():
-            return clusterer
+        clusters = _StoredClusters(**clusterer_of(results, scorer).get_params())
+        labels, is_dominating = (
+            pd.Series(dict(read_field(inputs.samples, results.config.fields[role]))).reindex(
+                inputs.ids
+            )
+            for role in ("cluster", "dominating")
+        )
+        numbers, rows = np.arange(results.n_clusters), np.flatnonzero(is_dominating.eq(True))
+        if labels.isin(numbers).all() and np.array_equal(np.sort(labels.iloc[rows]), numbers):
+            clusters.X, clusters.labels_ = inputs.X, labels.to_numpy(int)
+            clusters.dominating_indices_ = rows[np.argsort(clusters.labels_[rows])]
+            return clusters
     return None

@@ -43,12 +43,14 @@ def _parser() -> argparse.ArgumentParser:
     size.add_argument("--n-clusters", type=int, metavar="K", help="find the radius that keeps K")
     shared.add_argument("--copy-eps", type=_radius, help="the radius of near-copies, or auto")
     shared.add_argument("--metric", help="euclidean, cosine, or another of scikit-learn's")
+    shared.add_argument("--effort", type=float, help="scales the search for fewer clusters")
     shared.add_argument(
         "--capacity", action="store_true", help="also probe how big a model must be"
     )
     shared.add_argument("--key", help="the run to create or replace")
     shared.add_argument("--device", help="auto, cpu or cuda")
     shared.add_argument("--n-jobs", type=int, metavar="N", help="threads; -1 is all cores")
+    shared.add_argument("--max-memory", metavar="SIZE", help="for clustering, such as 4GiB")
     shared.add_argument("--no-app", action="store_true", help="print the summary and exit")
     shared.add_argument("--address", help="the address that the App listens on")
     shared.add_argument("--port", type=int, help="the App's port")

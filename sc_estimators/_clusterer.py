@@ -124,6 +124,12 @@ class EpsilonClusterer(
     (array([0, 0, 0, 1]), array([1, 3]))
     """
 
+    labels_: np.ndarray
+    degrees_: np.ndarray
+    independent_indices_: np.ndarray
+    copy_labels_: np.ndarray
+    _rows: Rows
+
     def __init__(
         self,
         eps: float | str = "auto",
@@ -296,7 +302,7 @@ class EpsilonClusterer(
             rows.keep(metric, dominating, resources),
         )
 
-        self._rows: Rows = rows.without_values() if self.metric == "precomputed" else rows
+        self._rows = rows.without_values() if self.metric == "precomputed" else rows
         self._summary, self._dominating = summary, kept
         self._fitted_with: tuple = self.metric, self.per_class
         self.n_clusters_ = self._n_features_out = len(dominating)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 import string
+import time
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from typing import Any, TypeVar
 
 from fiftyone.operators import types
+from tqdm import tqdm
 
 from sc_estimators import report_progress
 
@@ -17,6 +19,7 @@ from .._database import saved_view_stages
 
 Result = TypeVar("Result")
 _SECONDS_BETWEEN_UPDATES = 0.3
+_SECONDS_BEFORE_ETA = 2
 
 
 def target_of(ctx: Any) -> Any:
@@ -33,12 +36,26 @@ def verbatim(text: str) -> str:
     return re.sub(f"[{re.escape(string.punctuation)}]", r"\\\g<0>", text)
 
 
+def with_eta(stage: str, share: float, seconds: float) -> str:
+    """A stage's name and, once it has run long enough to tell, the time that it still needs."""
+    if seconds < _SECONDS_BEFORE_ETA or not 0 < share < 1:
+        return stage
+    return f"{stage} ({tqdm.format_interval(seconds * (1 - share) / share)} left)"
+
+
 def run_visibly(ctx: Any, work: Callable[[], Result]) -> Generator[Any, None, Result]:
     """Yield the App's progress messages while `work` runs, and return its result."""
     latest = {"label": "Starting", "progress": 0.0}
 
+    starts: dict[str, float] = {}
+
+    def listen(name: str, share: float) -> None:
+        if not share:
+            starts[name] = time.monotonic()
+        latest.update(label=with_eta(name, share, time.monotonic() - starts[name]), progress=share)
+
     def run() -> Result:
-        with report_progress(lambda name, share: latest.update(label=name, progress=share)):
+        with report_progress(listen):
             return work()
 
     # A generator cannot yield from within a callback, so the work needs a thread of its own.

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fiftyone_sample_complexity as fosc
 from fiftyone_sample_complexity import _probing
-from sc_estimators import CapacityProbe, JSOverlapScorer
+from sc_estimators import CapacityProbe, EpsilonClusterer, JSOverlapScorer
 from tests.datasets import X, digits_folder, snapshot, y
 
 SMALL = {"forest_sizes": [1, 4], "mlp_widths": []}
@@ -34,6 +34,18 @@ def test_analyze_stores_errors_dispersity_and_overlapping_clusters(dataset):
         sample = dataset[pair[f"sample_{side}"]]
         assert sample.sc_dominating and sample.sc_cluster == pair[f"cluster_{side}"]
         assert sample.ground_truth.label == pair[f"class_{side}"]
+
+
+def test_scoring_again_reads_the_stored_clusters_and_does_not_fit(dataset, monkeypatch):
+    before = analyze(dataset, eps=45, effort=0, max_memory="1 GiB")
+    monkeypatch.delattr(EpsilonClusterer, "_read")
+    after = fosc.score_overlap(dataset, verbose=False)
+    assert after.cluster_pairs == before.cluster_pairs and len(after.cluster_overlap())
+    assert after.per_class["cluster_dispersity"] == before.per_class["cluster_dispersity"]
+    sample = dataset.match_tags("dominating").first()
+    sample.sc_cluster = None
+    sample.save()
+    assert fosc.score_overlap(dataset, verbose=False).cluster_pairs is None
 
 
 def test_capacity_joins_the_run_and_changes_no_sample(dataset):
