@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import threading
+import warnings
+from collections.abc import Callable
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
 
 import llvmlite.binding
 import numba
+import numpy as np
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -34,18 +41,105 @@ def has_bfloat16() -> bool:
     return "avx512bf16" in _cpu_features()
 
 
+class MissingError(Exception):
+    """There is no GPU, or no library for it. Unlike a failure, that is no cause for a warning."""
+
+
+class Backend:
+    """A library that runs on the GPU. It is trusted once `trial`, a tiny known case, has passed."""
+
+    def __init__(self, name: str, trial: Callable[[], str]) -> None:
+        self.name, self._trial = name, trial
+        self._lock, self._has_warned = threading.Lock(), False
+        self._outcome: str | Exception | None = None
+
+    def outcome(self) -> str | Exception:
+        """What the trial says of the versions and the device, or else what it raised."""
+        with self._lock:
+            if self._outcome is None:
+                try:
+                    self._outcome = self._trial()
+                except Exception as error:  # Drivers and compilers raise all kinds.
+                    self._outcome = error
+            return self._outcome
+
+    def serves(self, device: str) -> bool:
+        """Whether to use it for a checked `device`. If it fails, "auto" warns and "cuda" raises."""
+        if device == "cpu":
+            return False
+        if not isinstance(error := self.outcome(), Exception):
+            return True
+        is_missing = isinstance(error, MissingError)
+        cause = f"{self.name} failed its check on the GPU ({type(error).__name__}: {error})"
+        if device == "cuda":
+            cause = str(error) if is_missing else cause
+            raise ValueError(f"device='cuda', but {cause}. Use device='auto' or 'cpu'.") from error
+        if not is_missing and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(f"{cause}, so the CPU is used.", stacklevel=2)
+        return False
+
+
+def require(*modules: str) -> None:
+    """Raise `MissingError` unless these modules of the `gpu` extra are installed."""
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise MissingError(
+            f"{' and '.join(missing)} cannot be found. "
+            "Run: pip install 'fiftyone-sample-complexity[gpu]'"
+        )
+
+
+def _require_gpu() -> None:
+    import torch
+
+    if not torch.cuda.is_available():
+        raise MissingError("torch finds no CUDA GPU")
+
+
+def _try_torch() -> str:
+    _require_gpu()
+    import torch
+
+    x = torch.arange(6.0, device="cuda").view(2, 3)
+    if (x @ x.T).tolist() != [[5, 14], [14, 50]]:
+        raise ArithmeticError("a matrix product is wrong")
+    return f"torch {torch.__version__} on {torch.cuda.get_device_name()}"
+
+
+TORCH = Backend("torch", _try_torch)
+
+
 def check_device(device: str) -> None:
     """Raise unless `device` is known and present. Imports torch only for "cuda"."""
     if device not in DEVICES:
         raise ValueError(f"device must be one of {DEVICES}, got {device!r}.")
-    if device == "cuda" and torch_device("auto") != "cuda":
-        raise ValueError("device='cuda', but torch finds no CUDA GPU. Use device='auto' or 'cpu'.")
+    if device == "cuda":
+        TORCH.serves(device)
 
 
 def torch_device(device: str) -> str:
     """Resolve a checked `device` to the name of a torch device."""
-    if device != "auto":
-        return device
-    import torch
+    return "cuda" if TORCH.serves(device) else "cpu"
 
-    return "cuda" if torch.cuda.is_available() else "cpu"
+
+def cupy() -> Any:
+    """CuPy, or `MissingError`. Where it is not installed, this imports nothing."""
+    require("cupy")
+    _require_gpu()
+    return import_module("cupy")
+
+
+def free_gpu_memory() -> int:
+    """The bytes that CuPy can still take on its current GPU."""
+    xp = cupy()
+    return xp.cuda.Device().mem_info[0] + xp.get_default_memory_pool().free_bytes()
+
+
+def is_on_gpu(values: Any) -> bool:
+    """Whether this is a CUDA tensor, a CuPy array, or the like."""
+    return getattr(values, "is_cuda", hasattr(type(values), "__cuda_array_interface__")) is True
+
+
+def to_host(array: Any) -> np.ndarray:
+    """A NumPy or CuPy array as a NumPy one."""
+    return array.get() if is_on_gpu(array) else array
