@@ -21,7 +21,6 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ._device import check_device
 from ._resources import Resources
 from ._validation import check_radius, draw_seed, forget_fit
 from .clustering import (
@@ -46,6 +45,7 @@ from .neighbors import (
     automatic_radii,
     copy_groups,
     get_metric,
+    graph_resources,
     stored_graph,
 )
 
@@ -86,7 +86,7 @@ class EpsilonClusterer(
     sparse_output : bool
         Whether `transform` returns a sparse matrix. Set False for pandas output.
     device : {"auto", "cpu", "cuda"}
-        Checked, but clusters are computed on the CPU.
+        As in `epsilon_graph`. The clusters are the same.
     n_jobs : int or None
         Threads; -1 is all cores.
     verbose : bool
@@ -169,8 +169,7 @@ class EpsilonClusterer(
         if not isinstance(self.effort, Real) or not 0 <= float(self.effort) < math.inf:
             raise ValueError(f"effort must be a finite number from 0 up, got {self.effort!r}.")
         get_metric(self.metric)
-        check_device(self.device)
-        Resources.of(self.n_jobs, self.max_memory)
+        self._resources()
 
     def fit(self, X: Any, y: Any = None) -> EpsilonClusterer:
         """Cluster the rows of X, of shape (n, d), within the classes y if given.
@@ -194,12 +193,12 @@ class EpsilonClusterer(
         """
         if not self.__sklearn_is_fitted__():
             self.fit(X, y)
-            self._rows = self._rows.copy(Resources.of(self.n_jobs, self.max_memory))
+            self._rows = self._rows.copy(self._resources())
             return self
         self.check_params()
         if self._fitted_with != (self.metric, self.per_class):
             raise ValueError("metric or per_class has changed since the fit. Call fit again.")
-        metric, resources = get_metric(self.metric), Resources.of(self.n_jobs, self.max_memory)
+        metric, resources = get_metric(self.metric), self._resources()
         X = metric.check(X, resources, estimator=self, reset=False)
         rows, n_old = self._rows.append(X, y if self.per_class else None), len(self.labels_)
         resources = resources.after_rows(len(rows.codes), _ROW_BYTES)
@@ -258,9 +257,12 @@ class EpsilonClusterer(
         table.attrs["eps"] = own
         return table
 
+    def _resources(self) -> Resources:
+        return graph_resources(self.n_jobs, self.max_memory, self.device)
+
     def _read(self, X: Any, y: Any, keep: bool) -> tuple[Rows, ClassGraphs, Search]:
         self.check_params()
-        metric, resources = get_metric(self.metric), Resources.of(self.n_jobs, self.max_memory)
+        metric, resources = get_metric(self.metric), self._resources()
         X = metric.check(X, resources, estimator=self)
         resources = resources.after_rows(len(X), _ROW_BYTES)
         rows, distinct = Rows.of(X, y if self.per_class else None).distinct(resources.threads)
@@ -350,13 +352,13 @@ class EpsilonClusterer(
         check_is_fitted(self)
         if self.metric == "precomputed":
             raise ValueError("With metric='precomputed', no distances between clusters are kept.")
-        resources = Resources.of(self.n_jobs, self.max_memory)
+        resources = self._resources()
         dominating = self._dominating_points(resources)
         return stored_graph(get_metric(self.metric), dominating, None, self.eps_, resources)
 
     def _compared(self, X: Any) -> tuple[Metric, Points, Points, float, Resources]:
         check_is_fitted(self)
-        metric, resources = get_metric(self.metric), Resources.of(self.n_jobs, self.max_memory)
+        metric, resources = get_metric(self.metric), self._resources()
         points = Points.of(metric.check(X, resources, estimator=self, reset=False))
         return metric, points, self._dominating_points(resources), self.eps_, resources
 

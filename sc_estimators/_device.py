@@ -12,7 +12,6 @@ from typing import Any
 
 import llvmlite.binding
 import numba
-import numpy as np
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -62,6 +61,10 @@ class Backend:
                 except Exception as error:  # Drivers and compilers raise all kinds.
                     self._outcome = error
             return self._outcome
+
+    def has_passed(self) -> bool:
+        """Whether the trial has been run, with success."""
+        return isinstance(self._outcome, str)
 
     def serves(self, device: str) -> bool:
         """Whether to use it for a checked `device`. If it fails, "auto" warns and "cuda" raises."""
@@ -122,6 +125,7 @@ def torch_device(device: str) -> str:
     return "cuda" if TORCH.serves(device) else "cpu"
 
 
+@cache
 def cupy() -> Any:
     """CuPy, or `MissingError`. Where it is not installed, this imports nothing."""
     require("cupy")
@@ -140,6 +144,6 @@ def is_on_gpu(values: Any) -> bool:
     return getattr(values, "is_cuda", hasattr(type(values), "__cuda_array_interface__")) is True
 
 
-def to_host(array: Any) -> np.ndarray:
-    """A NumPy or CuPy array as a NumPy one."""
-    return array.get() if is_on_gpu(array) else array
+def to_host(array: Any) -> Any:
+    """A CuPy array as a NumPy one; anything else as it is."""
+    return cupy().asarray(array).get() if is_on_gpu(array) else array

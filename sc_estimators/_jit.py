@@ -18,6 +18,8 @@ kernel: Any = _compile(fastmath=False, _nrt=True)
 lean_kernel: Any = _compile(fastmath=False, _nrt=False)
 # Also lean, and for sums whose order does not matter, which lets them use vector registers.
 unordered_kernel: Any = _compile(fastmath={"reassoc", "contract", "nsz"}, _nrt=False)
+# A rule that is written once: kernels call it on numbers, and the GPU's code on arrays.
+formula: Any = extending.register_jitable(fastmath=False, error_model="numpy", _nrt=False)
 # numba's stubs count the typing context among an intrinsic's arguments.
 intrinsic: Any = extending.intrinsic
 
@@ -52,8 +54,8 @@ def prefetch(typing_context: Any, address: Any) -> Any:
     return types.none(types.intp), generate
 
 
-@kernel
-def scramble(word: np.uint64) -> np.uint64:
+@formula
+def scramble(word: Any) -> Any:
     """Mix 64 bits one-to-one (the SplitMix64 finaliser): a hash, or a random stream's step."""
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

@@ -1,4 +1,4 @@
-"""What a call may use: threads, memory, and other machines."""
+"""What a call may use: threads, memory, other machines, and a GPU."""
 
 from __future__ import annotations
 
@@ -28,17 +28,21 @@ class Resources(NamedTuple):
     threads: int
     memory: int
     cluster: Any = None
+    device: str = "cpu"
 
     @classmethod
-    def of(cls, n_jobs: int | None, max_memory: float | str = "auto") -> Resources:
+    def of(
+        cls, n_jobs: int | None, max_memory: float | str = "auto", device: str = "cpu"
+    ) -> Resources:
         """Read a user's settings, and the calling thread's `joblib.parallel_config`."""
         backend = get_active_backend()[0]
         # joblib's own back ends stay on this machine, where threads serve better.
         is_local = type(backend).__module__ == "joblib._parallel_backends"
-        return cls(thread_count(n_jobs), _read_size(max_memory), None if is_local else backend)
+        cluster = None if is_local else backend
+        return cls(thread_count(n_jobs), _read_size(max_memory), cluster, device)
 
     def for_one_thread(self) -> Resources:
-        """The share of a task that runs beside others."""
+        """The share of a task that runs beside others, on this machine's CPU."""
         return Resources(1, self.memory // self.threads)
 
     def after_rows(self, rows: int, row_bytes: int) -> Resources:

@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from pandas.api.types import infer_dtype
 from sklearn.utils.validation import check_array, check_random_state, column_or_1d, validate_data
 
+from ._device import is_on_gpu, to_host
 from ._threads import blocks
 
 MAX_DENSIFIED_VALUES = 2**31
@@ -47,9 +48,9 @@ def draw_seed(random_state: Any) -> int:
 
 
 def as_numpy(values: Any) -> Any:
-    """A torch tensor as an array of the same values; anything else as it is."""
+    """A torch tensor or a CuPy array as a NumPy array; anything else as it is."""
     if not hasattr(values, "requires_grad"):
-        return values
+        return to_host(values)
     values = values.detach().cpu()
     is_half = values.is_floating_point() and values.element_size() < 4  # NumPy has no bfloat16.
     return (values.float() if is_half else values).numpy()
@@ -95,15 +96,17 @@ def check_vectors(
         X = X.astype(dtype).toarray()
     if is_float_array(X) or X.size * np.dtype(dtype).itemsize <= memory:
         X = as_floats(X)
-    _check_finite(X, name)
+    check_finite(X, name)
     return X
 
 
-def _check_finite(X: np.ndarray, name: str) -> None:
-    pieces = blocks(len(X), max(2**18 // X.shape[1], 1))
+def check_finite(X: Any, name: str) -> None:
+    """Raise for NaN or infinity in a NumPy or CuPy array."""
+    pieces = blocks(len(X), max((2**26 if is_on_gpu(X) else 2**18) // X.shape[1], 1))
     if all(np.isfinite(X[piece]).all() for piece in pieces):
         return
-    count, first = describe_rows(~np.concatenate([np.isfinite(X[p]).all(axis=1) for p in pieces]))
+    is_finite = np.concatenate([to_host(np.isfinite(X[piece]).all(axis=1)) for piece in pieces])
+    count, first = describe_rows(~is_finite)
     raise ValueError(f"{count} of {name} contain NaN or infinity {first}. Drop or impute them.")
 
 

@@ -155,11 +155,11 @@ def _search(
     advance: Advance | None,
 ) -> Graph:
     """One pass, which keeps the edges until they are too many, and from then on only counts."""
-    order = metric.arrange(points, points.size, resources.threads)
+    order = metric.arrange(points, points.size, resources)
     batches = reporting(metric.edges(points.take(order), None, eps, resources), advance)
     found: list[Edges] = []
     if gather(batches, found, storable_pairs(points.size, resources)):
-        return assemble(found, order, None, resources.threads)
+        return assemble(found, order, None, resources)
     degrees, pairs = Degrees(weights[order]), 0
     for batch in chain((found.pop() for _ in range(len(found))), batches):
         degrees.add(batch)

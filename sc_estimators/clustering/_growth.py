@@ -60,7 +60,7 @@ def _new_neighbors(
 ) -> np.ndarray:
     """How many neighbours each row has that it did not have before, besides its own repeats."""
     metric, points, eps, resources = stream
-    order, start = old_then_new(metric, points, added == 0, resources.threads)
+    order, start = old_then_new(metric, points, added == 0, resources)
     of_old, of_new = Degrees(added[order]), Degrees(weights[order])
     for batch in reporting(metric.edges(points.take(order), None, eps, resources, start), advance):
         of_old.add(batch)

@@ -57,7 +57,7 @@ class Rows(NamedTuple):
     def copy(self, resources: Resources) -> Rows:
         """These rows, free of the user's array if a copy of it fits."""
         fits = self.values.nbytes <= resources.memory // 3
-        return self._replace(values=self.values.copy()) if fits else self
+        return self._replace(values=Points.of(self.values).read()) if fits else self
 
     def without_values(self) -> Rows:
         return self._replace(values=None)
@@ -68,6 +68,7 @@ class Rows(NamedTuple):
             raise ValueError("The earlier rows had classes, so give y. Use None for a missing one.")
         if y is not None and self.classes is None:
             raise ValueError("The earlier rows had no classes, so y must be None.")
+        X = Points.of(X).read()
         new, classes = Rows.of(X, y), None
         codes = np.append(self.codes, new.codes)
         if self.classes is not None and new.classes is not None:
@@ -81,7 +82,7 @@ class Rows(NamedTuple):
             dtype = np.result_type(*(float_type(part.dtype) for part in parts))
             values = _Stacked(old.first, np.concatenate(parts, dtype=dtype))
         else:
-            values = _Stacked(old, X.copy())
+            values = _Stacked(old, X)
         return Rows(values, classes, codes, self.hashes)
 
     def distinct(self, threads: int) -> tuple[Rows, Distinct]:

@@ -13,6 +13,8 @@ For Euclidean and cosine distances few pairs ever reach that definition:
 7. `_cascade` settles the pairs whose bit is set: by the full codes where they are sure (a block
    at a time, if `_crowded`), and otherwise from the rows themselves.
 
+`gpu` takes the place of steps 5 to 7 on a GPU.
+
 The result is a stream of `_edges`. Degrees and components are read from it in passing; `_stored`
 and `_csr` make a matrix of it. `_metrics` puts that path and scikit-learn's other metrics behind
 one interface, on which `_distinct` (an order that depends on content alone), `_copies` and `_radii`
@@ -22,15 +24,18 @@ build.
 from ._blocks import LEAST_REMOTE_PAIRS
 from ._copies import copy_groups
 from ._csr import MAX_PAIRS, assemble, gather
-from ._distinct import Distinct, distinct_rows, row_hashes
+from ._distinct import Distinct, distinct_rows
 from ._edges import Advance, Degrees, Edges, bands, reporting
 from ._frame import Points
-from ._graph import epsilon_graph, get_metric
+from ._graph import epsilon_graph, get_metric, graph_resources
+from ._hashes import row_hashes
 from ._metrics import Metric, old_then_new
 from ._radii import automatic_radii
 from ._stored import TooManyEdgesError, graph_within, stored_graph
+from .gpu import GRAPH
 
 __all__ = [
+    "GRAPH",
     "LEAST_REMOTE_PAIRS",
     "MAX_PAIRS",
     "Advance",
@@ -48,6 +53,7 @@ __all__ = [
     "epsilon_graph",
     "gather",
     "get_metric",
+    "graph_resources",
     "graph_within",
     "old_then_new",
     "reporting",

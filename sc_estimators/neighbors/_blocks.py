@@ -1,4 +1,4 @@
-"""Cut a search into pairs of blocks that fit the memory, and run them here or on a cluster."""
+"""Cut a search into pairs of blocks that fit the memory, for the CPU, a GPU or a cluster."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from .._resources import Resources
 from .._threads import blocks, serial_blas
 from .._validation import is_float_array
+from . import gpu
 from ._bounds import STRIP, Bounds, is_worth_bounding
 from ._cascade import NARROW, Block, Plan, pairs_below, search_blocks
 from ._edges import Edges
 from ._frame import Frame, Points
-from ._plan import plan_codes
+from ._plan import close_share, plan_codes
 from ._products import CHUNK
 from ._remote import search_remotely, worker_count
 from ._screen import best_screen
@@ -20,6 +21,7 @@ from ._screen import best_screen
 # Below about a second of one core's work, sending the rows away costs more than it saves.
 LEAST_REMOTE_PAIRS = 2**31
 _MOST_REMOTE_ROWS = 2**17
+_MOST_CLOSE_ON_GPU = 0.01
 _BAND_BYTES = 1.5  # For each pair of an open band: three entries a word, and two copies of them.
 
 
@@ -40,15 +42,20 @@ def find_edges(
     is_square, pairs = b is None and not start, max(pairs_below(rows.size, columns.size, below), 1)
     larger = rows if rows.size > columns.size else columns
     frame = Frame.around(larger, cosine, eps)
-    with serial_blas():
-        encoded = rows.size + (0 if is_square else columns.size)
-        plan = Plan(
-            eps, frame, plan_codes(larger, frame, pairs, encoded, best_screen().product_cost)
-        )
-    left, right = _sides(rows, rows if is_square else columns, frame, resources.threads)
-
+    encoded = rows.size + (0 if is_square else columns.size)
     cluster = resources.cluster if pairs >= LEAST_REMOTE_PAIRS else None
-    room = resources.memory // 4 // _row_bytes(plan, rows, columns, cluster is not None)
+    with serial_blas():
+        on_gpu = gpu.is_worth_a_gpu(larger, pairs, resources)
+        on_gpu = on_gpu and close_share(larger, frame) <= _MOST_CLOSE_ON_GPU
+        cost = gpu.PRODUCT_COST if on_gpu else best_screen().product_cost
+        plan = Plan(eps, frame, plan_codes(larger, frame, pairs, encoded, cost))
+    if on_gpu:
+        left, right, search = Block(rows, None), Block(columns, None), gpu.search_blocks
+        room = gpu.block_rows(plan, rows, columns)
+    else:
+        left, right = _sides(rows, rows if is_square else columns, frame, resources.threads)
+        room = resources.memory // 4 // _row_bytes(plan, rows, columns, cluster is not None)
+        search = search_blocks
     height = width = max(rows.size, columns.size) if encoded <= room else room // 2
     if cluster is not None:  # Some eight pairs of blocks for each worker.
         even = math.isqrt(pairs // (8 * worker_count(cluster)))
@@ -76,7 +83,7 @@ def find_edges(
     found: Iterator[Iterable[Edges]]
     jobs = (job(i, j) for i, j in places)
     if cluster is None:
-        found = (search_blocks(plan, *work, resources.threads) if work else () for work in jobs)
+        found = (search(plan, *work, resources.threads) if work else () for work in jobs)
     else:
         found = search_remotely(plan, jobs, resources)
     for (i, j), batches in zip(places, found, strict=True):

@@ -8,8 +8,10 @@ import numpy as np
 
 from .._jit import kernel, lean_kernel
 from .._threads import blocks, thread_map
+from . import gpu
 from ._distances import distance, squared_norm
 from ._frame import Points
+from ._gpu_rows import is_resident, pieces
 
 
 def distances_to_means(
@@ -19,7 +21,8 @@ def distances_to_means(
 
     Rows are taken relative to the cluster's first, so a large offset costs no precision.
     """
-    size, sizes = max(2**20 // members.values.shape[1], 1), np.diff(starts)
+    dimensions, sizes, on_gpu = members.values.shape[1], np.diff(starts), is_resident(members)
+    size = pieces(members.size, dimensions)[0].stop if on_gpu else max(2**20 // dimensions, 1)
     shares = weights / np.add.reduceat(weights, starts[:-1]).repeat(sizes)
     distances = np.zeros(members.size)
 
@@ -27,10 +30,13 @@ def distances_to_means(
         own = starts[clusters[0] : clusters[-1] + 2]
         span = slice(own[0], own[-1])
         rows, weight, out = members.take(span), shares[span], distances[span]
+        if on_gpu:
+            out[:] = gpu.distances_to_means(rows, weight, own - own[0], cosine)
+            return
         if len(clusters) > 1:
             _measure_clusters(*rows.load(), weight, own - own[0], cosine, out)
             return
-        origin, mean = rows.take(slice(1)).copy().values[0], np.zeros(members.values.shape[1])
+        origin, mean = rows.take(slice(1)).copy().values[0], np.zeros(dimensions)
         for piece in blocks(rows.size, size):
             _add_offsets(*rows.take(piece).load(), weight[piece], origin, cosine, mean)
         for piece in blocks(rows.size, size):
@@ -38,7 +44,8 @@ def distances_to_means(
 
     # Small clusters are read many at a time, and a large one in pieces.
     cuts = (np.diff(starts[:-1] // size) > 0) | (sizes[1:] > size)
-    list(thread_map(measure, np.split(np.arange(len(sizes)), np.flatnonzero(cuts) + 1), threads))
+    groups = np.split(np.arange(len(sizes)), np.flatnonzero(cuts) + 1)
+    list(thread_map(measure, groups, 1 if on_gpu else threads))
     return distances
 
 

@@ -28,11 +28,11 @@ floors are lowered by both, so the same floors serve every back end.
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._jit import kernel, lean_kernel, unordered_kernel
+from .._jit import formula, kernel, lean_kernel, unordered_kernel
 from .._threads import blocks, thread_map
 from ._bounds import LEAF
 from ._distances import squared_norm
@@ -80,11 +80,16 @@ def shortening_error(dimensions: int, length: int, projected: bool) -> float:
     return ROUNDING + (product if projected else 0.0)
 
 
+def short_errors(norms: Any, dimensions: int, shortener: Shortener) -> Any:
+    """The errors of the short coordinates of rows with these norms, in steps."""
+    error = shortening_error(dimensions, shortener.length, shortener.projection is not None)
+    return (error * norms + UNDERFLOW) / shortener.step
+
+
 def encode(points: Points, frame: Frame, shortener: Shortener, threads: int) -> Codes:
     """Quantise `points`, a cache-sized block at a time."""
     count, dimensions = points.size, len(frame.centre)
     projection, length, step = shortener
-    error = shortening_error(dimensions, length, projection is not None)
     padded = -(-count // LEAF) * LEAF
     codes = Codes(
         short=np.zeros((padded, -(-length // 4) * 4), np.int8),
@@ -103,7 +108,7 @@ def encode(points: Points, frame: Frame, shortener: Shortener, threads: int) -> 
                 if projection is None
                 else _project(w, projection)
             )
-            errors = (error * norms + UNDERFLOW) / step
+            errors = short_errors(norms, dimensions, shortener)
             reach = frame.outer / step
             _short_codes(short, errors, 1 / step, reach, out.short[block], out.floors[block])
 
@@ -183,14 +188,25 @@ def _short_codes(
     """Fill `short` and `floors`. `errors` and `reach`, the outer radius, are in steps."""
     length = coordinates.shape[1]
     folded = np.empty(length)
-    float32_error = 1.01 * (length + 4) * 2.0**-24
     for row in range(len(short)):
         for column in range(length):
-            value = coordinates[row, column] * gain
-            value -= 508 * np.rint(value * (1 / 508))
-            folded[column] = max(min(value, 254 - value), -254 - value, -127.0)
-            folded[column] = min(folded[column], 127.0)
+            folded[column] = fold(coordinates[row, column] * gain)
         squares, _, residual = _round(folded, short[row])
-        radius = reach / 2 + residual + errors[row] + 1e-6
-        floor = squares / 2 * (1 - float32_error) - radius * radius * (1 + 1e-6)
-        floors[row] = math.floor(max(floor, _LOWEST_FLOOR))
+        floors[row] = floor_of(squares, residual, errors[row], reach, length)
+
+
+@formula
+def fold(value: Any) -> Any:
+    """Reflect at ±127, back and forth."""
+    value = value - 508 * np.rint(value * (1 / 508))
+    value = np.maximum(np.minimum(value, 254 - value), -254 - value)
+    return np.minimum(np.maximum(value, -127.0), 127.0)
+
+
+@formula
+def floor_of(squares: Any, residual: Any, error: Any, reach: float, length: int) -> Any:
+    """A row's floor, from its code's squared norm, and the rest in steps."""
+    radius = reach / 2 + residual + error + 1e-6
+    float32_error = 1.01 * (length + 4) * 2.0**-24
+    floor = squares / 2 * (1 - float32_error) - radius * radius * (1 + 1e-6)
+    return np.floor(np.maximum(floor, _LOWEST_FLOOR))

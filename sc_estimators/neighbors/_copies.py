@@ -137,7 +137,7 @@ def copy_groups(
     `known` numbers the chains among the rows that were searched before, and is -1 for the rest.
     """
     known = np.full(points.size, -1) if known is None else known
-    order, start = old_then_new(metric, points, known >= 0, resources.threads)
+    order, start = old_then_new(metric, points, known >= 0, resources)
     roots = np.arange(points.size)
     _, firsts, chains = np.unique(known[order[:start]], return_index=True, return_inverse=True)
     roots[:start] = firsts[chains]

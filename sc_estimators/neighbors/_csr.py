@@ -8,7 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._jit import count_bits, kernel, lean_kernel, lowest_bit, prefetch
+from .._resources import Resources
 from .._threads import blocks, check_interrupt, thread_map
+from . import gpu
 from ._edges import Edges
 from ._products import PANEL
 
@@ -29,7 +31,7 @@ def gather(batches: Iterator[Edges], found: list[Edges], limit: int) -> bool:
 
 
 def assemble(
-    found: list[Edges], rows: np.ndarray, columns: np.ndarray | None, threads: int
+    found: list[Edges], rows: np.ndarray, columns: np.ndarray | None, resources: Resources
 ) -> sp.csr_matrix:
     """A boolean matrix with sorted indices. It empties `found` on the way, to save memory.
 
@@ -38,6 +40,18 @@ def assemble(
     """
     mirror = columns is None
     names = (rows if columns is None else columns).astype(np.int32)
+    if gpu.can_assemble(found, mirror, resources):
+        arrays = gpu.assemble_on_gpu(found, rows, names, mirror)
+    else:
+        arrays = _assemble(found, rows, names, mirror, resources.threads)
+    graph = sp.csr_matrix((np.ones(len(arrays[0]), bool), *arrays), (len(rows), len(names)))
+    graph.has_canonical_format = True
+    return graph
+
+
+def _assemble(
+    found: list[Edges], rows: np.ndarray, names: np.ndarray, mirror: bool, threads: int
+) -> tuple[np.ndarray, np.ndarray]:
     starts, indptr = np.zeros((2, len(rows) + 1), np.int32)
     for batch in found:
         _count(batch.places, batch.words, mirror, starts[1:])
@@ -57,9 +71,7 @@ def assemble(
 
     size = max(_TASK_ENTRIES * len(rows) // (len(indices) + 1), 1)
     list(thread_map(finish, blocks(len(rows), size), threads))
-    graph = sp.csr_matrix((np.ones(len(indices), bool), indices, indptr), (len(rows), len(names)))
-    graph.has_canonical_format = True
-    return graph
+    return indices, indptr
 
 
 @lean_kernel

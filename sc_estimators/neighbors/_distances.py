@@ -8,19 +8,37 @@ Euclidean distance is ``sqrt(sum((x - y)²))``; cosine distance is
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
-from .._jit import kernel, lean_kernel, prefetch, unordered_kernel
+from .._jit import formula, kernel, lean_kernel, prefetch, unordered_kernel
 
 # Sums of squares between these have lost nothing to overflow or underflow.
-_SMALL, _LARGE = 2.0**-900, 2.0**900
+SMALL, LARGE = 2.0**-900, 2.0**900
 
 
-@kernel
+@formula
 def rounding(dimensions: int) -> float:
     """Bounds a distance's error, in any order of summation: relative, or absolute for cosine."""
     return (dimensions + 8) * 2.0**-51
+
+
+@formula
+def is_beyond_doubt(quick: Any, eps: float, dimensions: int, itemsize: int, cosine: bool) -> Any:
+    """Whether a distance summed in any order, in floats of `itemsize`, lies on its true side."""
+    error = 2 * rounding(dimensions) * (2.0**29 if itemsize == 4 else 1.0)
+    return np.abs(quick - eps) > (error if cosine else error * np.maximum(quick, eps))
+
+
+@formula
+def rescaling(total: Any) -> Any:
+    """The power of two, which changes no digit, that brings a sum of squares into range."""
+    return (
+        (total <= SMALL) * 2.0**600
+        + (total >= LARGE) * 2.0**-600
+        + 1.0 * ((total > SMALL) & (total < LARGE))
+    )
 
 
 @lean_kernel
@@ -44,10 +62,8 @@ def distance(x: np.ndarray, y: np.ndarray, cosine: bool) -> float:
             yy += b * b
         return max(1.0 - xy / math.sqrt(xx * yy), 0.0)
     total = _squares(x, y, 1.0)
-    if _SMALL < total < _LARGE:
-        return math.sqrt(total)
-    scale = 2.0**600 if total <= _SMALL else 2.0**-600  # A power of two changes no digit.
-    return math.sqrt(_squares(x, y, scale)) / scale
+    scale = rescaling(total)
+    return math.sqrt(total if scale == 1 else _squares(x, y, scale)) / scale
 
 
 @unordered_kernel
@@ -99,11 +115,11 @@ def keep_neighbors(
     """
     quick = np.empty(len(pairs))
     _quick_distances(pairs, X, x_rows, Y, y_rows, cosine, quick)
-    error = 2 * rounding(X.shape[1]) * (2.0**29 if min(X.itemsize, Y.itemsize) == 4 else 1.0)
+    itemsize = min(X.itemsize, Y.itemsize)
     count = np.uint64(0)
     for pair in range(len(pairs)):
         i, j, length = pairs[pair, 0], pairs[pair, 1], quick[pair]
-        if not abs(length - eps) > error * (1.0 if cosine else max(length, eps)):
+        if not is_beyond_doubt(length, eps, X.shape[1], itemsize, cosine):
             length = distance(X[x_rows[i]], Y[y_rows[j]], cosine)
         pairs[count, 0], pairs[count, 1] = i, j
         count += np.uint64(length < eps)

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import kernel, scramble
-from .._threads import blocks, runs, thread_map
+from .._jit import kernel
+from .._threads import blocks, runs
 from ._frame import Points
+from ._hashes import row_hashes
 
 
 class Distinct(NamedTuple):
@@ -41,7 +42,7 @@ def distinct_rows(points: Points, classes: np.ndarray, threads: int) -> Distinct
     hashes, classes = hashes[order], classes[order]
     is_new = np.append(True, (hashes[1:] != hashes[:-1]) | (classes[1:] != classes[:-1]))
     repeats = np.flatnonzero(~is_new)
-    for piece in _pieces(len(repeats), points):
+    for piece in blocks(len(repeats), max(2**20 // points.values.shape[1], 1)):
         later, earlier = (points.take(order[repeats[piece] - step]).load() for step in (0, 1))
         is_new[repeats[piece]] = _differ(*later, *earlier)  # Equal hashes prove nothing.
     positions = np.cumsum(is_new) - 1
@@ -49,32 +50,6 @@ def distinct_rows(points: Points, classes: np.ndarray, threads: int) -> Distinct
     inverse[order] = positions
     firsts = points.take(order[is_new])
     return Distinct(firsts, np.bincount(positions), classes[is_new], hashes[is_new], inverse)
-
-
-def row_hashes(points: Points, threads: int) -> np.ndarray:
-    """64 bits for each row, which depend on its values and not on their type."""
-    pieces = map(points.take, _pieces(points.size, points))
-    return np.concatenate(list(thread_map(lambda piece: _hashes(*piece.load()), pieces, threads)))
-
-
-def _pieces(count: int, points: Points) -> list[slice]:
-    return blocks(count, max(2**20 // points.values.shape[1], 1))
-
-
-@kernel
-def _hashes(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    hashes = np.empty(len(rows), np.uint64)
-    values = np.empty(X.shape[1])
-    bits = values.view(np.uint64)
-    for position in range(len(rows)):
-        x = X[rows[position]]
-        for column in range(len(x)):
-            values[column] = x[column] + 0.0  # As float64, and -0.0 as 0.0.
-        total = np.uint64(0)
-        for column in range(len(x)):
-            total += scramble(bits[column] + np.uint64(column + 1) * np.uint64(0x9E3779B97F4A7C15))
-        hashes[position] = total
-    return hashes
 
 
 @kernel

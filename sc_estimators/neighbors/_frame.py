@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._jit import kernel, lean_kernel
+from .._jit import formula, kernel, lean_kernel
 from .._validation import as_floats, is_float_array
 from ._distances import rounding, squared_norm
 
@@ -112,10 +112,14 @@ def _fill(
     double_scale: float,
     out: np.ndarray,
 ) -> None:
-    # Halves, because the difference of two finite numbers can overflow.
     for position in range(len(rows)):
         x, w = X[rows[position]], out[position]
         half = 0.5 / math.sqrt(squared_norm(x)) if cosine else 0.5
         for column in range(len(x)):
-            value = (x[column] * half - half_centre[column]) * double_scale
-            w[column] = min(max(value, -CLIP), CLIP)
+            w[column] = to_frame(x[column], half, half_centre[column], double_scale)
+
+
+@formula
+def to_frame(x: Any, half: Any, half_centre: Any, double_scale: float) -> Any:
+    """It works in halves, because the difference of two finite numbers can overflow."""
+    return np.minimum(np.maximum((x * half - half_centre) * double_scale, -CLIP), CLIP)

@@ -18,6 +18,7 @@ from ._metrics import Metric
 from ._other_metrics import PrecomputedMetric, ScikitLearnMetric
 from ._stored import stored_graph
 from ._vector_metric import VectorMetric
+from .gpu import GRAPH
 
 _ROW_BYTES = 96  # Row numbers and offsets, and the sketch that rows are sorted by.
 
@@ -38,6 +39,14 @@ def get_metric(metric: str | Callable[..., float]) -> Metric:
     return ScikitLearnMetric(metric)
 
 
+def graph_resources(n_jobs: int | None, max_memory: float | str, device: str) -> Resources:
+    """Check a user's settings for a search."""
+    check_device(device)
+    if device == "cuda":
+        GRAPH.serves(device)
+    return Resources.of(n_jobs, max_memory, device)
+
+
 def epsilon_graph(
     X: Any,
     eps: float,
@@ -56,7 +65,7 @@ def epsilon_graph(
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n, d)
+    X : array-like, sparse matrix or CUDA array of shape (n, d)
         The rows, or with ``metric="precomputed"`` their (n, n) distances.
     eps : float
         The radius. A pair at exactly this distance is not joined.
@@ -66,7 +75,8 @@ def epsilon_graph(
         "euclidean" and "cosine" (1 − cos) take the fast path. "precomputed", and the other
         metrics of `sklearn.metrics.pairwise_distances`, go through scikit-learn.
     device : {"auto", "cpu", "cuda"}
-        Checked, but the graph is computed on the CPU.
+        "auto" uses a CUDA GPU, given the `gpu` extra, for a large search or for rows that lie
+        there. The edges are the same.
     n_jobs : int or None
         Threads; -1 is all cores.
     max_memory : int, str or "auto"
@@ -88,8 +98,7 @@ def epsilon_graph(
            [0, 1, 0]])
     """
     check_radius(eps, "eps")
-    check_device(device)
-    resources, measure = Resources.of(n_jobs, max_memory), get_metric(metric)
+    resources, measure = graph_resources(n_jobs, max_memory, device), get_metric(metric)
     if Y is not None and metric == "precomputed":
         raise ValueError("With metric='precomputed', X holds the distances and Y must be None.")
     a = Points.of(measure.check(X, resources))

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from .._device import to_host
 from .._resources import Resources
 from .._threads import blocks, serial_blas, thread_map
 from .._validation import check_vectors, float_type
 from ._edges import Edges
 from ._frame import Points
+from ._gpu_rows import is_resident
 
 BLOCK_VALUES = 2**20
 
@@ -26,7 +28,7 @@ class Metric(ABC):
     power = 1
     """Distances grow as this power of a length."""
 
-    def check(self, X: Any, resources: Resources, name: str = "X", **options: Any) -> np.ndarray:
+    def check(self, X: Any, resources: Resources, name: str = "X", **options: Any) -> Any:
         """Validate input for this metric; `options` go to `check_vectors`."""
         return check_vectors(X, name, memory=resources.memory / 4, **options)
 
@@ -35,7 +37,7 @@ class Metric(ABC):
         itemsize = np.dtype(float_type(points.values.dtype)).itemsize
         return points.copy() if points.size * self._width(points) * itemsize <= memory else None
 
-    def arrange(self, points: Points, others: int, threads: int) -> np.ndarray:
+    def arrange(self, points: Points, others: int, resources: Resources) -> np.ndarray:
         """The order in which `edges` best compares `points` with so many other rows."""
         return np.arange(points.size)
 
@@ -65,7 +67,7 @@ class Metric(ABC):
             span = slice(indptr[0], indptr[-1])
             lengths[span] = self._lengths(a, own, b, graph.indices[span])
 
-        entries = max(BLOCK_VALUES // self._width(a), 64)
+        entries = graph.nnz + 1 if is_resident(a, b) else max(BLOCK_VALUES // self._width(a), 64)
         cuts = np.searchsorted(graph.indptr, np.arange(0, graph.nnz, entries), "right") - 1
         starts = np.unique(cuts).tolist()
         list(thread_map(measure, map(slice, starts, [*starts[1:], a.size]), threads))
@@ -99,19 +101,22 @@ class Metric(ABC):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each query's `count` lowest scores over `pool`, and their positions, in no order."""
 
-        def lowest(scores: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def lowest(scores: Any) -> tuple[np.ndarray, np.ndarray]:
             best = np.argpartition(scores, min(count, scores.shape[1]) - 1, axis=1)[:, :count]
-            return np.take_along_axis(scores, best, 1), np.take_along_axis(columns, best, 1)
+            return to_host(np.take_along_axis(scores, best, 1)), to_host(best)
 
         def search(block: slice) -> tuple[np.ndarray, np.ndarray]:
-            return lowest(score(pool.take(block)), np.arange(block.start, block.stop)[None])
+            scores, columns = lowest(score(pool.take(block)))
+            return scores, columns + block.start
 
         size = max(2 * BLOCK_VALUES // max(queries, self._width(pool)), 1)
         with serial_blas():
             found = thread_map(search, blocks(pool.size, size), threads)
             best = next(found)
             for more in found:
-                best = lowest(*map(np.hstack, zip(best, more, strict=True)))
+                scores, columns = map(np.hstack, zip(best, more, strict=True))
+                scores, kept = lowest(scores)
+                best = scores, np.take_along_axis(columns, kept, 1)
         return best
 
     def _width(self, points: Points) -> int:
@@ -119,9 +124,9 @@ class Metric(ABC):
 
 
 def old_then_new(
-    metric: Metric, points: Points, is_old: np.ndarray, threads: int
+    metric: Metric, points: Points, is_old: np.ndarray, resources: Resources
 ) -> tuple[np.ndarray, int]:
     """The `order` and `start` with which `Metric.edges` finds just the new rows' edges."""
     old, new = np.flatnonzero(is_old), np.flatnonzero(~is_old)
-    parts = (part[metric.arrange(points.take(part), len(new), threads)] for part in (old, new))
+    parts = (part[metric.arrange(points.take(part), len(new), resources)] for part in (old, new))
     return np.concatenate(list(parts)), len(old)

@@ -33,7 +33,10 @@ def plan_codes(
     sample *= np.minimum(1, 3 * typical_norm / np.maximum(norms, 1e-30))[:, None]
     trial, training = sample[::4], np.delete(sample, slice(None, None, 4), axis=0)
 
-    if dimensions > _LENGTHS[3] and _is_mostly_close(trial, frame.outer):
+    if (
+        dimensions > _LENGTHS[3]
+        and _close_share(trial[:: len(trial) // 48 + 1], frame.outer) > 1 / 3
+    ):
         return Shortener(None, 4, frame.outer + 2.0**-50)  # No screen would reject enough to pay.
 
     survivor_cost = _SURVIVOR_FIXED + _SURVIVOR_PER_COLUMN * dimensions
@@ -61,10 +64,18 @@ def plan_codes(
     return Shortener(projection, length, _step(short, frame.outer + 2 * error + 2.0**-50))
 
 
-def _is_mostly_close(sample: np.ndarray, radius: float) -> bool:
-    """Whether over a third of some random pairs are neighbours."""
-    steps = np.diff(sample[np.random.default_rng(0).permutation(len(sample))[:128]], axis=0)
-    return 3 * int((np.einsum("ij,ij->i", steps, steps) < radius**2).sum()) > len(steps)
+def close_share(points: Points, frame: Frame) -> float:
+    """Roughly the share of pairs that are neighbours."""
+    return _close_share(frame.coordinates(points.sample(_SAMPLE_ROWS)), frame.outer)
+
+
+def _close_share(sample: np.ndarray, radius: float) -> float:
+    squares = _squared_distances(sample[::2], sample[1::2])
+    return int(np.count_nonzero(squares < radius**2)) / max(squares.size, 1)
+
+
+def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T
 
 
 def _principal_directions(sample: np.ndarray, width: int) -> np.ndarray:
@@ -102,8 +113,7 @@ def _survival_rates(projected: np.ndarray, radius: float) -> dict[int, float]:
     for length in _LENGTHS:
         if length > projected.shape[1]:
             break
-        a, b = first[:, start:length], second[:, start:length]
-        squares += np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T
+        squares += _squared_distances(first[:, start:length], second[:, start:length])
         residuals = 2 * math.sqrt(length / 12) * _step(projected[:, :length], radius)
         rates[length] = int(np.count_nonzero(squares < (radius + residuals) ** 2)) / squares.size
         start = length

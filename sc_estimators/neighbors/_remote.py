@@ -17,9 +17,9 @@ from joblib import Parallel, delayed
 from .._resources import Resources
 from .._validation import as_floats
 from ._cascade import Block, Plan, search_blocks
-from ._distinct import row_hashes
 from ._edges import Edges
 from ._frame import Points
+from ._hashes import row_hashes
 
 Job = tuple[Block, Block, int]
 _JOBS_PER_WORKER = 4

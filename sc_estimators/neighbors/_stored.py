@@ -64,13 +64,13 @@ def graph_within(
     advance: Advance | None = None,
 ) -> sp.csr_matrix | None:
     """The ε-graph, or None as soon as it passes `limit` pairs."""
-    rows, columns = metric.arrange(a, (b or a).size, resources.threads), None
+    rows, columns = metric.arrange(a, (b or a).size, resources), None
     if b is not None:
-        b = b.take(columns := metric.arrange(b, a.size, resources.threads))
+        b = b.take(columns := metric.arrange(b, a.size, resources))
     batches = metric.edges(a.take(rows), b, eps, resources)
     found: list[Edges] = []
     if gather(reporting(batches, advance), found, limit):
-        return assemble(found, rows, columns, resources.threads)
+        return assemble(found, rows, columns, resources)
     return None
 
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from .._device import is_on_gpu, to_host
 from .._resources import Resources
 from .._threads import blocks, thread_map
 from .._validation import check_vectors, describe_rows
+from . import gpu
 from ._arrange import arrange
 from ._blocks import find_edges
 from ._bounds import is_worth_bounding
@@ -18,6 +20,7 @@ from ._centres import distances_to_means
 from ._distances import pair_distances
 from ._edges import Edges
 from ._frame import Frame, Points
+from ._gpu_rows import GpuRows, is_resident
 from ._metrics import BLOCK_VALUES, Metric
 
 
@@ -29,8 +32,11 @@ class VectorMetric(Metric):
         if cosine:
             self.zero, self.power = 1e-13, 2
 
-    def check(self, X: Any, resources: Resources, name: str = "X", **options: Any) -> np.ndarray:
-        X = super().check(X, resources, name, **options)
+    def check(self, X: Any, resources: Resources, name: str = "X", **options: Any) -> Any:
+        if is_on_gpu(X) and gpu.GRAPH.serves(resources.device):
+            X = GpuRows.checked(X, name, **options)
+        else:
+            X = super().check(X, resources, name, **options)
         if not self._cosine:
             return X
         peaks = np.maximum(X.max(axis=1), -X.min(axis=1).astype(float))
@@ -42,10 +48,13 @@ class VectorMetric(Metric):
             )
         exponents = np.frexp(peaks)[1]
         if np.abs(exponents).max() > 200:  # Powers of two keep squares finite, and angles exact.
-            return check_vectors(np.ldexp(X, -exponents[:, None]))
+            return check_vectors(np.ldexp(Points.of(X).read(), -exponents[:, None]))
         return X
 
     def paired(self, a: Points, b: Points, threads: int) -> np.ndarray:
+        if is_resident(a, b):
+            return gpu.pair_distances(a, b, self._cosine)
+
         def measure(block: slice) -> np.ndarray:
             return pair_distances(*a.take(block).load(), *b.take(block).load(), self._cosine)
 
@@ -57,10 +66,11 @@ class VectorMetric(Metric):
     ) -> np.ndarray:
         return distances_to_means(members, weights, starts, self._cosine, threads)
 
-    def arrange(self, points: Points, others: int, threads: int) -> np.ndarray:
-        if is_worth_bounding(min(points.size, others), self._width(points)):
-            return arrange(points, self._cosine, threads)
-        return super().arrange(points, others, threads)
+    def arrange(self, points: Points, others: int, resources: Resources) -> np.ndarray:
+        is_large = is_worth_bounding(min(points.size, others), self._width(points))
+        if is_large and not gpu.is_worth_a_gpu(points, points.size * others // 2, resources):
+            return arrange(points, self._cosine, resources.threads)
+        return super().arrange(points, others, resources)
 
     def edges(
         self,
@@ -75,19 +85,22 @@ class VectorMetric(Metric):
 
     def nearest(self, queries: Points, pool: Points, count: int, threads: int) -> np.ndarray:
         frame = Frame.around(pool, self._cosine)
+        coordinates: Callable[[Points, type], Any] = frame.coordinates
+        if is_resident(queries, pool):
+            coordinates, threads = partial(gpu.coordinates, frame), 1
 
         def score(q: np.ndarray, rows: Points) -> np.ndarray:
             """Squared distances, less the query's squared norm."""
-            w = frame.coordinates(rows, q.dtype.type)
+            w = coordinates(rows, q.dtype.type)
             scores = (-2 * q) @ w.T
             scores += np.einsum("ij,ij->i", w, w)
             return scores
 
         # float32 picks the candidates, unless they are so near that its rounding could mislead.
         for dtype in (np.float32, np.float64):
-            q = frame.coordinates(queries, dtype)
+            q = coordinates(queries, dtype)
             scores, columns = self._shortlist(partial(score, q), len(q), pool, count, threads)
-            squares = np.einsum("ij,ij->i", q, q)
+            squares = to_host(np.einsum("ij,ij->i", q, q))
             if (squares + scores.max(axis=1) > 1e-3 * squares).all():
                 break
         repeated = queries.take(np.arange(queries.size).repeat(columns.shape[1]))

@@ -10,7 +10,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sc_estimators import epsilon_graph
+from sc_estimators import _device, epsilon_graph
 from sc_estimators.neighbors import _blocks, _cascade
 from sc_estimators.neighbors._codes import Shortener, contraction
 from tests import oracle
@@ -206,5 +206,6 @@ def test_bad_input_names_its_cause(X, options, message):
 
 def test_cuda_without_a_gpu_says_so(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(_device.TORCH, "_outcome", None)
     with pytest.raises(ValueError, match="no CUDA GPU"):
         epsilon_graph(np.eye(2), 1.0, device="cuda")

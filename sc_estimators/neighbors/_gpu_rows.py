@@ -1,0 +1,91 @@
+"""Rows that lie on a GPU. Work on all of them stays there; a few are fetched where that serves."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .. import _device
+from .._threads import blocks
+from .._validation import as_floats, check_finite, check_vectors, float_type
+from ._frame import Points
+
+_MOST_PIECE_VALUES = 2**25
+_PIECE_SHARE = 128  # A piece's float64 temporaries then take about half of what is free.
+
+
+class GpuRows:
+    """A CuPy array of floats. An index gives NumPy rows, so any code for the CPU can read it."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+        self.shape, self.dtype = array.shape, array.dtype
+        self.itemsize, self.nbytes = array.itemsize, array.nbytes
+
+    @classmethod
+    def checked(cls, X: Any, name: str, **options: Any) -> GpuRows:
+        """`check_vectors` for a CUDA tensor or a CuPy array."""
+        xp = _device.cupy()
+        if hasattr(X, "requires_grad"):
+            X = xp.from_dlpack(X.detach().float() if "bfloat" in str(X.dtype) else X.detach())
+        X = xp.asarray(X)
+        # scikit-learn checks the shape and the type, on a stand-in.
+        check_vectors(np.zeros((min(len(X), 1), *X.shape[1:]), X.dtype), name, **options)
+        check_finite(X, name)
+        return cls(X)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        with self.array.device:  # Another thread may be set to another GPU.
+            return self.array[_device.cupy().asarray(rows)].get()
+
+    def __reduce__(self) -> tuple:
+        """A pickle holds a NumPy array, so that it loads without a GPU."""
+        return as_floats, (self.array.get(),)
+
+    def max(self, axis: int) -> np.ndarray:
+        return self.array.max(axis=axis).get()
+
+    def min(self, axis: int) -> np.ndarray:
+        return self.array.min(axis=axis).get()
+
+
+def is_resident(*sides: Points) -> bool:
+    """Whether all these rows lie on the GPU."""
+    return all(isinstance(points.values, GpuRows) for points in sides)
+
+
+def pieces(count: int, dimensions: int) -> list[slice]:
+    """Cut `count` rows so that the work on each part fits the GPU's free memory."""
+    values = min(_device.free_gpu_memory() // _PIECE_SHARE, _MOST_PIECE_VALUES)
+    return blocks(count, max(values // dimensions, 1))
+
+
+def on_gpu(points: Points) -> Points:
+    """`points`, sent to the GPU unless they are there."""
+    if is_resident(points):
+        return points
+    xp, dimensions = _device.cupy(), points.values.shape[1]
+    array = xp.empty((points.size, dimensions), float_type(points.values.dtype))
+    for piece in blocks(points.size, max(2**22 // dimensions, 1)):
+        array[piece] = xp.asarray(points.take(piece).copy().values)
+    return Points.of(GpuRows(array))
+
+
+def as_float64(points: Points) -> Any:
+    """The values of resident `points`, as a CuPy array."""
+    xp = _device.cupy()
+    return widen(points.values.array[xp.asarray(points.rows)])
+
+
+def widen(values: Any) -> Any:
+    """A CuPy array as float64. CuPy would read a subnormal float32 as zero."""
+    if values.dtype != np.float32:
+        return values.astype(np.float64)
+    xp, bits = _device.cupy(), values.view(np.int32)
+    is_subnormal = (bits & 0x7F800000) == 0
+    small = xp.where(bits < 0, -(bits & 0x7FFFFF), bits).astype(np.float64) * 2.0**-149
+    return xp.where(is_subnormal, small, values.astype(np.float64))
