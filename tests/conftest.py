@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sc_estimators import _device
-from sc_estimators.neighbors import _bounds
+from sc_estimators.neighbors import _blocks, _bounds
 from tests.servers import free_port, mongod_path, serve
 
 settings.register_profile(
@@ -62,7 +62,8 @@ def mongodb():
 
 @pytest.fixture(params=["vnni", "float32"])
 def screen(request, monkeypatch):
-    """Run a test on each way of multiplying codes."""
+    """Run a test on each way of multiplying codes, however few its rows are."""
+    monkeypatch.setattr(_blocks, "_MOST_DIRECT_WORK", 0)
     if request.param == "float32":
         monkeypatch.setattr(_device, "has_vnni", lambda: False)
     elif not _device.has_vnni():
@@ -74,4 +75,5 @@ def always_bounded(monkeypatch):
     """Sort rows and bound their tiles, however few they are."""
     monkeypatch.setattr(_bounds, "_ROWS_PER_COLUMN", 0)
     monkeypatch.setattr(_bounds, "_LEAST_ROWS", 1)
+    monkeypatch.setattr(_blocks, "_MOST_DIRECT_WORK", 0)
     monkeypatch.setattr(_bounds.Bounds, "is_useful", lambda *_: True)

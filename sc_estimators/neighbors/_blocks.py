@@ -10,7 +10,7 @@ from .._threads import blocks, serial_blas
 from .._validation import is_float_array
 from . import gpu
 from ._bounds import STRIP, Bounds, is_worth_bounding
-from ._cascade import NARROW, Block, Plan, pairs_below, search_blocks
+from ._cascade import NARROW, Block, Plan, pairs_below, search_blocks, search_directly
 from ._edges import Edges
 from ._frame import Frame, Points
 from ._plan import close_share, plan_codes
@@ -21,6 +21,7 @@ from ._screen import best_screen
 # Below about a second of one core's work, sending the rows away costs more than it saves.
 LEAST_REMOTE_PAIRS = 2**31
 _MOST_REMOTE_ROWS = 2**17
+_MOST_DIRECT_WORK = 2**22  # About what planning and quantising cost for the fewest rows.
 _MOST_CLOSE_ON_GPU = 0.01
 _BAND_BYTES = 1.5  # For each pair of an open band: three entries a word, and two copies of them.
 
@@ -40,6 +41,9 @@ def find_edges(
     if not rows.size:
         return
     is_square, pairs = b is None and not start, max(pairs_below(rows.size, columns.size, below), 1)
+    if pairs * (rows.values.shape[1] + 64) <= _MOST_DIRECT_WORK:
+        yield search_directly(rows, columns, below, cosine, eps).moved(start, 0)
+        return
     larger = rows if rows.size > columns.size else columns
     frame = Frame.around(larger, cosine, eps)
     encoded = rows.size + (0 if is_square else columns.size)

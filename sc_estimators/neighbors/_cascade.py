@@ -62,6 +62,12 @@ def pairs_below(rows: int, columns: int, below: int) -> int:
     return (full - first) * (first + full - 1 + 2 * below) // 2 + (rows - full) * columns
 
 
+def search_directly(a: Points, b: Points, below: int, cosine: bool, eps: float) -> Edges:
+    """`search_blocks` for so few pairs that measuring them all is fastest."""
+    pairs = np.ascontiguousarray(np.argwhere(np.tri(a.size, b.size, below - 1, bool)), np.int32)
+    return Edges(*pack_pairs(keep_neighbors(pairs, *a.load(), *b.load(), cosine, eps)), 1.0, a.size)
+
+
 def search_blocks(plan: Plan, a: Block, b: Block, below: int, threads: int) -> Iterator[Edges]:
     """Yield the edges (i, j) from `a` to `b` that have ``j < i + below``, strip by strip."""
     eps, frame, shortener = plan

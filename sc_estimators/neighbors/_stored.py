@@ -34,13 +34,13 @@ def stored_graph(
 ) -> sp.csr_matrix:
     """The ε-graph from `a` to `b`, or within `a`, if `pair_bytes` for each pair fit the memory."""
     limit = min(resources.memory * 3 // 4 // pair_bytes, MAX_PAIRS)
-    pairs, fitting = (
-        _estimate(metric, a, b, eps, limit, resources) if _pairs(a, b) > limit else (0, eps)
-    )
+    pairs, fitting = 0.0, eps
+    if _pairs(a, b) > _SURELY_OVER * limit:
+        pairs, fitting = _estimate(metric, a, b, eps, limit, resources)
     if pairs <= _SURELY_OVER * limit:
         if (graph := graph_within(metric, a, b, eps, resources, limit, advance)) is not None:
             return graph
-        if fitting == eps:  # The samples missed where the edges lie.
+        if fitting == eps:  # No sample was drawn, or it missed where the edges lie.
             fitting = _estimate(metric, a, b, eps, limit, resources, 16 * _ENOUGH_EDGES)[1]
     amount = f"about {pairs:,.0f}" if pairs > limit else f"over {limit:,}"
     size = describe_size(max(pairs, limit) * pair_bytes * 4 / 3)

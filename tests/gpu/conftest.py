@@ -39,6 +39,7 @@ def xp(untried, monkeypatch):
         monkeypatch.setattr(_trial, name, 0)
     monkeypatch.setattr(_trial, "_LEAST_ENTRIES", 1)
     monkeypatch.setattr(_blocks, "_MOST_CLOSE_ON_GPU", 1)
+    monkeypatch.setattr(_blocks, "_MOST_DIRECT_WORK", 0)
     monkeypatch.setattr(_blocks, "search_blocks", None)
     assert GRAPH.serves("cuda")
     return untried

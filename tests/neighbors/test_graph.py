@@ -38,6 +38,15 @@ def test_edges_between_two_sets_equal_brute_force(screen, X, metric, data):
     assert_exact(epsilon_graph(X, eps, Y=Y, metric=metric), distances, eps, within=False)
 
 
+@settings(max_examples=150)
+@given(matrices(max_rows=30), METRICS, st.data())
+def test_few_pairs_measured_directly_equal_brute_force(X, metric, data):
+    distances = oracle.distances(X, metric=metric)
+    eps = draw_eps(data, distances)
+    assert_exact(epsilon_graph(X, eps, metric=metric), distances, eps)
+    assert_exact(epsilon_graph(X[:5], eps, Y=X, metric=metric), distances[:5], eps, within=False)
+
+
 @settings(max_examples=200)
 @given(matrices(), METRICS, st.integers(1, 70), st.integers(-12, 2), st.data())
 def test_any_projection_and_step_keep_every_edge(screen, X, metric, length, power, data):
