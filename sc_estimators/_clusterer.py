@@ -60,7 +60,8 @@ class EpsilonClusterer(
     Every two rows of a cluster are closer than ε, so nothing chains. The fewest such clusters is
     the sample complexity of Mei et al. (AAAI 2022). Finding it is NP-hard, so the fit brackets
     it: ``lower_bound_ <= optimum <= n_clusters_``. The result does not depend on the order of
-    the rows or on the number of threads. A graph too dense to store is streamed.
+    the rows or on the number of threads. A graph too dense to store, or too large
+    for `max_memory`, is streamed, which can give a few more clusters.
 
     Parameters
     ----------
@@ -174,13 +175,14 @@ class EpsilonClusterer(
     def fit(self, X: Any, y: Any = None) -> EpsilonClusterer:
         """Cluster the rows of X, of shape (n, d), within the classes y if given.
 
-        X is kept, without a copy, for `partial_fit`.
+        `partial_fit` and `graph` read X again. It is referred to, not copied or pickled.
         """
         forget_fit(self)
         rows, graphs, search = self._read(X, y, keep=self.n_clusters is not None)
         self.eps_, self.copy_eps_ = self._radii(graphs, search)
         clusters = find_clusters(graphs, self.eps_, search)
         copies = graphs.chains(self.copy_eps_, self.verbose)
+        self._is_growing = False
         return self._store(rows, graphs.distinct, clusters, copies, graphs.resources)
 
     @available_if(lambda self: self.metric != "precomputed")
@@ -189,11 +191,13 @@ class EpsilonClusterer(
 
         The radii stay, and so does every earlier row's cluster. Attributes describe all the rows
         so far, in the order of their arrival. If nothing is fitted yet, this fits.
-        Unlike `fit`, it keeps a copy of X, so the caller may fill the same array again.
+        It keeps a copy of X, unless that is the first batch and a memory map, and a pickle holds
+        all the rows. Each call reads all of them, so add them in large batches.
         """
         if not self.__sklearn_is_fitted__():
             self.fit(X, y)
-            self._rows = self._rows.copy(self._resources())
+            self._rows = self._rows if isinstance(X, np.memmap) else self._rows.copy()
+            self._is_growing = True
             return self
         self.check_params()
         if self._fitted_with != (self.metric, self.per_class):
@@ -223,7 +227,8 @@ class EpsilonClusterer(
         copies = copy_groups(
             metric, distinct.points, self.copy_eps_, resources, self.verbose, chains
         )
-        return self._store(rows, distinct, clusters, copies, resources)
+        self._store(rows, distinct, clusters, copies, resources)._is_growing = True
+        return self
 
     def sweep(self, X: Any, y: Any = None, eps_values: Any = None) -> pd.DataFrame:
         """Bracket the fewest clusters at many ε, from one search of the rows. Nothing is fitted.
@@ -366,6 +371,16 @@ class EpsilonClusterer(
         if self._dominating is None:
             return self._rows.unchanged(self.dominating_indices_, resources.threads)
         return self._dominating
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if not self.__sklearn_is_fitted__():
+            state.pop("_rows", None)  # From before a refit that failed.
+        elif not self._is_growing:
+            state["_rows"] = self._rows.without_values()
+            if self._dominating is None:
+                state["_dominating"] = self._dominating_points(Resources.of(self.n_jobs)).copy()
+        return state
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "distances_")

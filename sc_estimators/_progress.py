@@ -26,6 +26,20 @@ def report_progress(listener: Listener) -> Iterator[None]:
 @contextmanager
 def stage(name: str, total: float, verbose: bool) -> Iterator[Callable[[float], object]]:
     """Open a stage of `total` steps, and yield the function that counts steps done."""
+    try:
+        with _display(name, total, verbose) as advance:
+            yield advance
+    except SystemError as error:  # What numba makes of a Ctrl-C as a kernel returns arrays.
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise
+
+
+@contextmanager
+def _display(name: str, total: float, verbose: bool) -> Iterator[Callable[[float], object]]:
     listener = _listener.get()
     if listener is not None:
         done = 0.0

@@ -17,6 +17,7 @@ from ._threads import thread_count
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
 _LEAST_MEMORY = 2**20
+_THREAD_BYTES = 2**27  # A thread's buffers take about a quarter of this.
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 # Versions 2 and 1.
 _CGROUP_NAMES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}
@@ -39,7 +40,9 @@ class Resources(NamedTuple):
         # joblib's own back ends stay on this machine, where threads serve better.
         is_local = type(backend).__module__ == "joblib._parallel_backends"
         cluster = None if is_local else backend
-        return cls(thread_count(n_jobs), _read_size(max_memory), cluster, device)
+        memory = _read_size(max_memory)
+        threads = min(thread_count(n_jobs), max(memory // _THREAD_BYTES, 2))
+        return cls(threads, memory, cluster, device)
 
     def for_one_thread(self) -> Resources:
         """The share of a task that runs beside others, on this machine's CPU."""
@@ -57,7 +60,7 @@ class Resources(NamedTuple):
 
 def describe_size(size: float) -> str:
     """Bytes as `max_memory` takes them, such as "1.5 GiB"."""
-    return f"{size / 2**30:,.1f} GiB" if size >= 2**30 else f"{size / 2**20:.1f} MiB"
+    return f"{size / 2**30:.1f} GiB" if size >= 2**30 else f"{size / 2**20:.1f} MiB"
 
 
 def _read_size(value: Any) -> int:

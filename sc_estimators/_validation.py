@@ -76,7 +76,7 @@ def as_floats(X: np.ndarray) -> np.ndarray:
 def check_vectors(
     X: Any, name: str = "X", *, estimator: Any = None, reset: bool = True, memory: float = math.inf
 ) -> np.ndarray:
-    """Return finite rows, `as_floats` unless that would take a copy of over `memory` bytes.
+    """Return finite rows, `as_floats` unless that would take over a quarter of `memory`.
 
     Given an `estimator`, its feature count and names are recorded (`reset`) or checked.
     """
@@ -93,8 +93,13 @@ def check_vectors(
                 f"Sparse {name} of shape {X.shape} would hold more than {MAX_DENSIFIED_VALUES:,} "
                 "values once dense. Reduce its columns first, for example with TruncatedSVD."
             )
+        if math.prod(X.shape) * np.dtype(dtype).itemsize > memory:
+            raise ValueError(
+                f"Sparse {name} of shape {X.shape} would not fit max_memory once dense. Raise "
+                "that, or reduce the columns first, for example with TruncatedSVD."
+            )
         X = X.astype(dtype).toarray()
-    if is_float_array(X) or X.size * np.dtype(dtype).itemsize <= memory:
+    if is_float_array(X) or X.size * np.dtype(dtype).itemsize <= memory / 4:
         X = as_floats(X)
     check_finite(X, name)
     return X

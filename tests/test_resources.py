@@ -7,9 +7,11 @@ import numpy as np
 import psutil
 import pytest
 from numba import TypingError
+from threadpoolctl import threadpool_info
 
-from sc_estimators import _resources
+from sc_estimators import _resources, epsilon_graph, report_progress
 from sc_estimators._jit import lean_kernel
+from sc_estimators._progress import stage
 from sc_estimators._resources import Resources, free_memory
 from sc_estimators._threads import check_interrupt, thread_map
 
@@ -89,6 +91,22 @@ def test_running_tasks_stop_when_their_caller_gives_up():
     with pytest.raises(KeyboardInterrupt):
         list(thread_map(task, range(2), 2))
     assert stopped == [1]
+
+
+def test_an_interrupt_that_numba_wraps_comes_out_as_itself():
+    with pytest.raises(KeyboardInterrupt), stage("Work", 1, False):
+        raise SystemError from KeyboardInterrupt()
+
+
+def test_blas_gets_its_threads_back_while_an_interrupt_is_still_held():
+    def interrupt(name, share):
+        if share:
+            raise KeyboardInterrupt
+
+    X, before = np.random.default_rng(0).normal(size=(5000, 20)), threadpool_info()
+    with pytest.raises(KeyboardInterrupt) as held, report_progress(interrupt):
+        epsilon_graph(X, 3.0)
+    assert held.traceback and threadpool_info() == before
 
 
 @pytest.mark.parametrize("classes", [1, 8])

@@ -6,12 +6,14 @@ import numpy as np
 
 from .._progress import stage
 from .._resources import Resources
+from .._threads import serial_blas
 from ..cliques import Partition
 from ..neighbors import Advance, Degrees, Distinct, Metric, old_then_new, reporting
 from ._clusters import Clusters
 from ._partitions import Stream, fitting_order
 
 
+@serial_blas()
 def grow_clusters(
     metric: Metric,
     distinct: Distinct,

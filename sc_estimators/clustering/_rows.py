@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._resources import Resources
 from .._validation import encode_labels, float_type
@@ -54,10 +55,9 @@ class Rows(NamedTuple):
         """Each row's position in `names`."""
         return self.codes % len(self.names)
 
-    def copy(self, resources: Resources) -> Rows:
-        """These rows, free of the user's array if a copy of it fits."""
-        fits = self.values.nbytes <= resources.memory // 3
-        return self._replace(values=Points.of(self.values).read()) if fits else self
+    def copy(self) -> Rows:
+        """These rows, free of the user's array."""
+        return self._replace(values=Points.of(self.values).read())
 
     def without_values(self) -> Rows:
         return self._replace(values=None)
@@ -68,12 +68,13 @@ class Rows(NamedTuple):
             raise ValueError("The earlier rows had classes, so give y. Use None for a missing one.")
         if y is not None and self.classes is None:
             raise ValueError("The earlier rows had no classes, so y must be None.")
+        self._check_kept()
         X = Points.of(X).read()
         new, classes = Rows.of(X, y), None
         codes = np.append(self.codes, new.codes)
         if self.classes is not None and new.classes is not None:
-            same_kind = self.classes.dtype.kind == new.classes.dtype.kind
-            both = np.concatenate([self.classes, new.classes], dtype=None if same_kind else object)
+            lists = [pd.Index(names) for names in (self.classes, new.classes) if len(names)]
+            both = lists[0].append(lists[1:]).to_numpy() if lists else self.classes
             classes, positions = encode_labels(both, len(both))
             codes[len(self.codes) :] += len(self.classes) * (new.codes >= 0)
             codes = np.append(positions, -1)[codes]
@@ -85,8 +86,16 @@ class Rows(NamedTuple):
             values = _Stacked(old, X)
         return Rows(values, classes, codes, self.hashes)
 
+    def _check_kept(self) -> None:
+        if self.values is None:
+            raise ValueError(
+                "The fitted rows are not at hand: `fit` leaves them out of a pickle or a copy. Fit "
+                "again, or start with `partial_fit`, which keeps them."
+            )
+
     def distinct(self, threads: int) -> tuple[Rows, Distinct]:
         """These rows with all their hashes, and the distinct ones of each group."""
+        self._check_kept()
         points = Points(self.values, np.arange(len(self.codes)))
         distinct = distinct_rows(points, self.groups, threads)
         hashes = distinct.hashes[distinct.inverse]

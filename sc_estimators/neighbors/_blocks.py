@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator
 
 from .._resources import Resources
-from .._threads import blocks, serial_blas
+from .._threads import blocks
 from .._validation import is_float_array
 from . import gpu
 from ._bounds import STRIP, Bounds, is_worth_bounding
@@ -15,12 +14,11 @@ from ._edges import Edges
 from ._frame import Frame, Points
 from ._plan import close_share, plan_codes
 from ._products import CHUNK
-from ._remote import search_remotely, worker_count
+from ._remote import remote_side, search_remotely
 from ._screen import best_screen
 
 # Below about a second of one core's work, sending the rows away costs more than it saves.
 LEAST_REMOTE_PAIRS = 2**31
-_MOST_REMOTE_ROWS = 2**17
 _MOST_DIRECT_WORK = 2**22  # About what planning and quantising cost for the fewest rows.
 _MOST_CLOSE_ON_GPU = 0.01
 _BAND_BYTES = 1.5  # For each pair of an open band: three entries a word, and two copies of them.
@@ -48,11 +46,10 @@ def find_edges(
     frame = Frame.around(larger, cosine, eps)
     encoded = rows.size + (0 if is_square else columns.size)
     cluster = resources.cluster if pairs >= LEAST_REMOTE_PAIRS else None
-    with serial_blas():
-        on_gpu = gpu.is_worth_a_gpu(larger, pairs, resources)
-        on_gpu = on_gpu and close_share(larger, frame) <= _MOST_CLOSE_ON_GPU
-        cost = gpu.PRODUCT_COST if on_gpu else best_screen().product_cost
-        plan = Plan(eps, frame, plan_codes(larger, frame, pairs, encoded, cost))
+    on_gpu = gpu.is_worth_a_gpu(larger, pairs, resources)
+    on_gpu = on_gpu and close_share(larger, frame) <= _MOST_CLOSE_ON_GPU
+    cost = gpu.PRODUCT_COST if on_gpu else best_screen().product_cost
+    plan = Plan(eps, frame, plan_codes(larger, frame, pairs, encoded, cost, resources.memory // 2))
     if on_gpu:
         left, right, search = Block(rows, None), Block(columns, None), gpu.search_blocks
         room = gpu.block_rows(plan, rows, columns)
@@ -61,9 +58,8 @@ def find_edges(
         room = resources.memory // 4 // _row_bytes(plan, rows, columns, cluster is not None)
         search = search_blocks
     height = width = max(rows.size, columns.size) if encoded <= room else room // 2
-    if cluster is not None:  # Some eight pairs of blocks for each worker.
-        even = math.isqrt(pairs // (8 * worker_count(cluster)))
-        height = width = min(width, even, _MOST_REMOTE_ROWS)
+    if cluster is not None:
+        height = width = min(width, remote_side(pairs, close_share(larger, frame), resources))
     if in_bands and (cluster is not None or width < columns.size):
         height = min(height, int(resources.memory / 4 / _BAND_BYTES / columns.size))
 

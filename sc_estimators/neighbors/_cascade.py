@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _device
 from .._jit import kernel, prefetch
-from .._threads import blocks, serial_blas, thread_map
+from .._threads import blocks, check_interrupt, thread_map
 from ._bounds import CLOSE, LEAF, LEAVES_PER_STRIP, STRIP, UNKNOWN, Bounds
 from ._codes import Shortener, encode, judge_pair
 from ._crowded import CROWD, bound_crowded
@@ -24,6 +24,7 @@ _TILE_LEAVES = 16  # Beside a strip's codes, the mask fits the second-level cach
 _TASK_LEAVES = 4 * _TILE_LEAVES
 NARROW = 16
 """Rows this short are copied side by side, and are then as cheap to compare as their codes."""
+_MOST_BATCH_VALUES = 2**26
 _BATCH_PAIRS = 2**13  # Fewer survivors wait for more, since each call holds the GIL for a while.
 _INT32_SAFE_COLUMNS = 2**16  # 127 × 255 times this is below 2³¹.
 
@@ -65,63 +66,67 @@ def pairs_below(rows: int, columns: int, below: int) -> int:
 def search_directly(a: Points, b: Points, below: int, cosine: bool, eps: float) -> Edges:
     """`search_blocks` for so few pairs that measuring them all is fastest."""
     pairs = np.ascontiguousarray(np.argwhere(np.tri(a.size, b.size, below - 1, bool)), np.int32)
-    return Edges(*pack_pairs(keep_neighbors(pairs, *a.load(), *b.load(), cosine, eps)), 1.0, a.size)
+    places, words = pack_pairs(keep_neighbors(pairs, *a.load(), *b.load(), cosine, eps))
+    return Edges(places, words, 1.0, a.size)
 
 
 def search_blocks(plan: Plan, a: Block, b: Block, below: int, threads: int) -> Iterator[Edges]:
     """Yield the edges (i, j) from `a` to `b` that have ``j < i + below``, strip by strip."""
     eps, frame, shortener = plan
     dimensions = len(frame.centre)
-    with serial_blas():
-        is_narrow = dimensions <= NARROW
-        read = Points.copy if is_narrow else Points.load
-        x = read(a.points)
-        y = x if b is a else read(b.points)
-        left = encode(x, frame, shortener, threads)
-        right = left if b is a else encode(y, frame, shortener, threads)
-        screen, radii = best_screen()(left, right), (frame.inner, frame.outer)
-        can_crowd = _device.has_vnni() and dimensions <= _INT32_SAFE_COLUMNS
+    is_narrow = dimensions <= NARROW
+    read = Points.copy if is_narrow else Points.load
+    x = read(a.points)
+    y = x if b is a else read(b.points)
+    left = encode(x, frame, shortener, threads)
+    right = left if b is a else encode(y, frame, shortener, threads)
+    screen, radii = best_screen()(left, right), (frame.inner, frame.outer)
+    can_crowd = _device.has_vnni() and dimensions <= _INT32_SAFE_COLUMNS
 
-        def search(task: _Task) -> Edges:
-            found, waiting, count = [], [], 0
-            for tile in blocks(len(task.leaves), _TILE_LEAVES):
-                sure, survivors = screen_tile(task.rows, task.leaves[tile], task.verdicts[tile])
-                found += sure
-                waiting.append(survivors)
-                count += len(survivors)
-                if count >= _BATCH_PAIRS or tile.stop == len(task.leaves):
-                    found += settle(np.concatenate(waiting))
-                    waiting, count = [], 0
-            return Edges.join(found, task.share, task.done)
+    def search(task: _Task) -> Edges:
+        found, waiting, count = [], [], 0
+        for tile in blocks(len(task.leaves), _TILE_LEAVES):
+            check_interrupt()
+            sure, survivors = screen_tile(task.rows, task.leaves[tile], task.verdicts[tile])
+            found += sure
+            waiting.append(survivors)
+            count += len(survivors)
+            if count >= _BATCH_PAIRS or tile.stop == len(task.leaves):
+                pairs = np.concatenate(waiting)
+                for part in blocks(len(pairs), _MOST_BATCH_VALUES // dimensions + 1):
+                    check_interrupt()
+                    found += settle(pairs[part])
+                waiting, count = [], 0
+        return Edges.join(found, task.share, task.done)
 
-        def screen_tile(
-            strip: slice, leaves: np.ndarray, verdicts: np.ndarray
-        ) -> tuple[list[tuple], np.ndarray]:
-            """The edges that are settled a block at a time, and the pairs that are left."""
-            top, height = strip.start, -((strip.start - strip.stop) // LEAF)
-            rows = slice(top, top + height * LEAF)
-            panels, verdicts = by_panel(leaves, verdicts, height)
-            mask = screen(rows, panels, verdicts)
-            counts, most = trim(mask, panels, verdicts, strip.stop - top, y.size, top + below)
-            if most < CROWD:
-                return [], list_pairs(mask, panels, top, counts)
-            sure, is_close = np.zeros_like(mask), verdicts == CLOSE
-            move_blocks(mask, sure, is_close)
-            counts[is_close] = 0
-            if can_crowd:
-                codes = left.full[rows], left.terms[rows], right.full, right.terms
-                bound_crowded(mask, sure, counts >= CROWD, panels, dimensions, *codes, *radii)
-            return [list_words(sure, panels, top)], list_pairs(mask, panels, top, counts)
+    def screen_tile(
+        strip: slice, leaves: np.ndarray, verdicts: np.ndarray
+    ) -> tuple[list[tuple], np.ndarray]:
+        """The edges that are settled a block at a time, and the pairs that are left."""
+        top, height = strip.start, -((strip.start - strip.stop) // LEAF)
+        rows = slice(top, top + height * LEAF)
+        panels, verdicts = by_panel(leaves, verdicts, height)
+        mask = screen(rows, panels, verdicts)
+        counts, most = trim(mask, panels, verdicts, strip.stop - top, y.size, top + below)
+        if most < CROWD:
+            return [], list_pairs(mask, panels, top, counts)
+        sure, is_close = np.zeros_like(mask), verdicts == CLOSE
+        move_blocks(mask, sure, is_close)
+        counts[is_close] = 0
+        if can_crowd:
+            codes = left.full[rows], left.terms[rows], right.full, right.terms
+            bound_crowded(mask, sure, counts >= CROWD, panels, dimensions, *codes, *radii)
+        return [list_words(sure, panels, top)], list_pairs(mask, panels, top, counts)
 
-        def settle(pairs: np.ndarray) -> list[tuple]:
-            found = []
-            if not is_narrow:
-                products = _code_products(pairs, left.full, right.full)
-                accepted, pairs = _bound_survivors(pairs, products, left.terms, right.terms, *radii)
-                found.append(pack_pairs(accepted))
-            return [*found, pack_pairs(keep_neighbors(pairs, *x, *y, frame.cosine, eps))]
+    def settle(pairs: np.ndarray) -> list[tuple]:
+        found = []
+        if not is_narrow:
+            products = _code_products(pairs, left.full, right.full)
+            accepted, pairs = _bound_survivors(pairs, products, left.terms, right.terms, *radii)
+            found.append(pack_pairs(accepted))
+        return [*found, pack_pairs(keep_neighbors(pairs, *x, *y, frame.cosine, eps))]
 
-        yield from thread_map(search, _tasks(a, b, below, frame), threads)
+    yield from thread_map(search, _tasks(a, b, below, frame), threads)
 
 
 def _tasks(a: Block, b: Block, below: int, frame: Frame) -> Iterator[_Task]:

@@ -15,6 +15,7 @@ import pandas as pd
 
 from .._progress import stage
 from .._resources import Resources
+from .._threads import serial_blas
 from ._edges import components, reporting
 from ._frame import Points
 from ._metrics import Metric, old_then_new
@@ -124,6 +125,7 @@ def _far_views(
     return views
 
 
+@serial_blas()
 def copy_groups(
     metric: Metric,
     points: Points,

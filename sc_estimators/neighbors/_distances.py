@@ -16,6 +16,7 @@ from .._jit import formula, kernel, lean_kernel, prefetch, unordered_kernel
 
 # Sums of squares between these have lost nothing to overflow or underflow.
 SMALL, LARGE = 2.0**-900, 2.0**900
+_QUICK_COLUMNS = 1024  # A sum in float32 runs over no more, so wide rows leave no wider doubt.
 
 
 @formula
@@ -27,7 +28,8 @@ def rounding(dimensions: int) -> float:
 @formula
 def is_beyond_doubt(quick: Any, eps: float, dimensions: int, itemsize: int, cosine: bool) -> Any:
     """Whether a distance summed in any order, in floats of `itemsize`, lies on its true side."""
-    error = 2 * rounding(dimensions) * (2.0**29 if itemsize == 4 else 1.0)
+    narrow = rounding(min(dimensions, _QUICK_COLUMNS)) * 2.0**29 if itemsize == 4 else 0.0
+    error = 2 * (rounding(dimensions) + narrow)
     return np.abs(quick - eps) > (error if cosine else error * np.maximum(quick, eps))
 
 
@@ -85,18 +87,24 @@ def _quick_distances(
         i, j = x_rows[np.uint32(pairs[pair, 0])], y_rows[np.uint32(pairs[pair, 1])]
         for line in range(0, fetched if pair + 2 < len(pairs) else 0, 64):
             prefetch(np.intp(Y.ctypes.data) + y_rows[pairs[pair + 2, 1]] * Y.strides[0] + line)
-        a, b, first, second, mixed = np.uint64(i), np.uint64(j), zero, zero, zero
+        a, b, xx, yy, total = np.uint64(i), np.uint64(j), 0.0, 0.0, 0.0
+        for start in range(0, X.shape[1], _QUICK_COLUMNS):
+            columns = range(np.uint64(start), np.uint64(min(start + _QUICK_COLUMNS, X.shape[1])))
+            first, second, mixed = zero, zero, zero
+            if cosine:
+                for column in columns:
+                    first += X[a, column] * X[a, column]
+                    second += Y[b, column] * Y[b, column]
+                    mixed += X[a, column] * Y[b, column]
+            else:
+                for column in columns:
+                    mixed += (X[a, column] - Y[b, column]) * (X[a, column] - Y[b, column])
+            xx, yy, total = xx + first, yy + second, total + mixed
         if cosine:
-            for column in range(X.shape[1]):
-                first += X[a, column] * X[a, column]
-                second += Y[b, column] * Y[b, column]
-                mixed += X[a, column] * Y[b, column]
-            is_safe = min(first, second) > 2.0**-80 and max(first, second) < 2.0**120
-            out[pair] = 1.0 - mixed / math.sqrt(np.float64(first) * second) if is_safe else math.nan
+            is_safe = min(xx, yy) > 2.0**-80 and max(xx, yy) < 2.0**120
+            out[pair] = 1.0 - total / math.sqrt(xx * yy) if is_safe else math.nan
         else:
-            for column in range(X.shape[1]):
-                mixed += (X[a, column] - Y[b, column]) * (X[a, column] - Y[b, column])
-            out[pair] = math.sqrt(np.float64(mixed)) if 2.0**-80 < mixed < 2.0**120 else math.nan
+            out[pair] = math.sqrt(total) if 2.0**-80 < total < 2.0**120 else math.nan
 
 
 @kernel

@@ -30,7 +30,7 @@ class Metric(ABC):
 
     def check(self, X: Any, resources: Resources, name: str = "X", **options: Any) -> Any:
         """Validate input for this metric; `options` go to `check_vectors`."""
-        return check_vectors(X, name, memory=resources.memory / 4, **options)
+        return check_vectors(X, name, memory=resources.memory, **options)
 
     def keep(self, points: Points, memory: int) -> Points | None:
         """A copy of `points` to compare later input with, or None if it would pass `memory`."""
@@ -54,7 +54,8 @@ class Metric(ABC):
         """The edges from `a` to `b`, or else from each row of `a` to earlier ones, by position.
 
         Rows before `start` are left out. With `in_bands`, so few rows are open at a time that
-        all their edges fit in memory, however dense the graph is.
+        all their edges fit in memory, however dense the graph is. Read it under `serial_blas`,
+        which a generator cannot hold itself: after Ctrl-C it would not let go.
         """
 
     def lengths(self, a: Points, b: Points, graph: sp.csr_matrix, threads: int) -> np.ndarray:

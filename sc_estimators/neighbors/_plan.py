@@ -11,14 +11,15 @@ from ._codes import MAX_SHORT_LENGTH, Shortener, contraction, shortening_error
 from ._frame import Frame, Points
 
 _LENGTHS = (16, 32, 48, 64, 80, 96, 128, 160, 176, 192, 224, 256, 384, 512)
-_SAMPLE_ROWS = 512
+_SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS = 512, 64
+_SAMPLE_BYTES = 20  # For each value of the sample, with its copies and the directions.
 # Measured costs, in nanoseconds on one core. Only their ratios matter.
 _FLOAT32_PRODUCT = 0.009  # One multiply-add within a matrix product.
 _SURVIVOR_FIXED, _SURVIVOR_PER_COLUMN = 3.0, 0.011
 
 
 def plan_codes(
-    points: Points, frame: Frame, pairs: int, rows: int, product_cost: float
+    points: Points, frame: Frame, pairs: int, rows: int, product_cost: float, memory: int
 ) -> Shortener:
     """The cheapest way to screen `pairs` pairs among `rows` rows that are like `points`.
 
@@ -26,7 +27,8 @@ def plan_codes(
     """
     dimensions = len(frame.centre)
     whole = min(dimensions, MAX_SHORT_LENGTH)
-    sample = frame.coordinates(points.sample(4 * _SAMPLE_ROWS))
+    affordable = max(memory // (_SAMPLE_BYTES * dimensions), _FEWEST_SAMPLE_ROWS)
+    sample = frame.coordinates(points.sample(min(4 * _SAMPLE_ROWS, affordable)))
     norms = np.sqrt(np.einsum("ij,ij->i", sample, sample))
     typical_norm = float(np.median(norms))
     # An outlier would take a direction for itself, and coarsen the step.

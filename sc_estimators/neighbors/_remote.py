@@ -6,6 +6,7 @@ scatter an array among the workers, and lose it with them; it leaves a tuple in 
 
 from __future__ import annotations
 
+import math
 import mmap
 import warnings
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from .._resources import Resources
+from .._threads import serial_blas
 from .._validation import as_floats
 from ._cascade import Block, Plan, search_blocks
 from ._edges import Edges
@@ -22,8 +24,8 @@ from ._frame import Points
 from ._hashes import row_hashes
 
 Job = tuple[Block, Block, int]
-_JOBS_PER_WORKER = 4
-_COPIES_IN_TRANSIT = 3
+_JOBS_PER_WORKER, _MOST_ROWS = 4, 2**17
+_COPIES_IN_TRANSIT, _ENTRY_BYTES = 3, 16
 
 
 class _NotSharedError(Exception):
@@ -54,15 +56,37 @@ def worker_count(cluster: Any) -> int:
     return max(cluster.effective_n_jobs(-1), 1)
 
 
+def remote_side(pairs: int, close_share: float, resources: Resources) -> int:
+    """The rows of a block: each worker gets some eight jobs, and their edges should fit here."""
+    even = pairs // (8 * worker_count(resources.cluster))
+    pair_bytes = min(_ENTRY_BYTES * close_share, _ENTRY_BYTES / 24)
+    fitting = _result_bytes(resources) / 2 / max(pair_bytes, 1e-9)
+    return min(math.isqrt(int(min(even, fitting))), _MOST_ROWS)
+
+
+def _result_bytes(resources: Resources) -> int:
+    wave = _JOBS_PER_WORKER * worker_count(resources.cluster)
+    return resources.memory // 4 // _COPIES_IN_TRANSIT // wave
+
+
 def search_remotely(
     plan: Plan, jobs: Iterator[Job | None], resources: Resources
-) -> Iterator[list[Edges]]:
-    """Yield each job's edges, in order. Jobs go out in waves, which bounds the memory here."""
+) -> Iterator[Iterable[Edges]]:
+    """Yield each job's edges, in order. Jobs go out in waves, which bounds the memory here.
+
+    A job with more edges than its share of that memory is streamed here instead.
+    """
     sender = _Sender(plan, resources)
     size = _JOBS_PER_WORKER * worker_count(resources.cluster)
     while wave := sender.next_wave(jobs, size):
         results = iter(sender.run([job for job in wave if job]))
-        yield from (next(results) if job else [] for job in wave)
+        for job in wave:
+            found = next(results) if job else []
+            yield (
+                search_blocks(plan, *job, resources.threads)
+                if job and found is None
+                else found or []
+            )
 
 
 class _Sender:
@@ -70,7 +94,7 @@ class _Sender:
 
     def __init__(self, plan: Plan, resources: Resources) -> None:
         self._plan, self._resources = plan, resources
-        self._by_name = True
+        self._by_name, self._result_bytes = True, _result_bytes(resources)
         self._digests: dict[tuple[int, int, int], int] = {}
 
     def next_wave(self, jobs: Iterator[Job | None], size: int) -> list[Job | None]:
@@ -83,7 +107,7 @@ class _Sender:
                 break
         return wave
 
-    def run(self, jobs: list[Job]) -> list[list[Edges]]:
+    def run(self, jobs: list[Job]) -> list[list[Edges] | None]:
         calls = (delayed(_search)(self._pack(job)) for job in jobs)
         # The back end is shared state, and joblib's default of n_jobs=1 would bypass it.
         parallel = Parallel(-1, self._resources.cluster, batch_size=1, pre_dispatch="all")
@@ -112,7 +136,7 @@ class _Sender:
         blocks = [
             (self._parcel(block.points), block.bounds) for block in ((a,) if b is a else (a, b))
         ]
-        return self._plan, blocks, below
+        return self._plan, blocks, below, self._result_bytes
 
     def _parcel(self, points: Points) -> _FileRows | np.ndarray:
         if (file := self._file(points)) is None:
@@ -123,14 +147,20 @@ class _Sender:
         return _FileRows(*file, points.rows, self._digests[key])
 
 
-def _search(job: tuple[Plan, Iterable[tuple], int]) -> list[Edges]:
+@serial_blas()
+def _search(job: tuple[Plan, Iterable[tuple], int, int]) -> list[Edges] | None:
     """Runs on a worker, on one thread: the scheduler fills the others."""
-    plan, parcels, below = job
+    plan, parcels, below, room = job
     blocks = [
         Block(rows.read() if isinstance(rows, _FileRows) else Points.of(as_floats(rows)), bounds)
         for rows, bounds in parcels
     ]
-    return list(search_blocks(plan, blocks[0], blocks[-1], below, 1))
+    found = []
+    for batch in search_blocks(plan, blocks[0], blocks[-1], below, 1):
+        if (room := room - _ENTRY_BYTES * len(batch.words)) < 0:
+            return None
+        found.append(batch)
+    return found
 
 
 def _digest(points: Points, threads: int) -> int:

@@ -47,13 +47,34 @@ def test_many_tiles_of_old_and_new_rows(always_bounded, metric, budget):
 
 
 def test_the_radii_stay_and_new_rows_mostly_find_their_place():
-    c = EpsilonClusterer().fit(DIGITS[::2], LABELS[::2])
+    c = EpsilonClusterer().partial_fit(DIGITS[::2], LABELS[::2])
     radii = c.eps_, c.copy_eps_
     c = pickle.loads(pickle.dumps(c)).partial_fit(DIGITS[1::2], LABELS[1::2])
     assert (c.eps_, c.copy_eps_) == radii
     assert c.n_clusters_ <= 1.1 * EpsilonClusterer(c.eps_).fit(DIGITS, LABELS).n_clusters_
     X = np.vstack([DIGITS[::2], DIGITS[1::2]])
     assert np.array_equal(c.predict(X[c.dominating_indices_]), np.arange(c.n_clusters_))
+
+
+@pytest.mark.parametrize("budget", ["auto", "1 MiB"])
+def test_the_pickle_of_a_fit_holds_only_the_dominating_rows(budget):
+    c = EpsilonClusterer(max_memory=budget).fit(DIGITS)
+    stored, other = pickle.dumps(c), np.setdiff1d(range(len(DIGITS)), c.dominating_indices_)[0]
+    assert DIGITS[c.dominating_indices_[0]].tobytes() in stored
+    assert DIGITS[other].tobytes() not in stored
+    assert np.array_equal(pickle.loads(stored).predict(DIGITS), c.predict(DIGITS))
+    with pytest.raises(ValueError, match="start with `partial_fit`"):
+        pickle.loads(stored).partial_fit(DIGITS)
+    assert len(c.partial_fit(DIGITS[:3]).labels_) == len(DIGITS) + 3
+
+
+@pytest.mark.parametrize("first", [np.array(["2020", "2021"], "M8[ns]"), [3, 5], [True, False]])
+def test_classes_keep_their_kind_through_a_batch_without_any(first):
+    c = EpsilonClusterer(1).fit([[0], [0.1]], first)
+    names = c.summary().index.tolist()
+    c.partial_fit([[0.2]], [None]).partial_fit([[0.3]], first[:1])
+    assert c.summary().index.tolist() == [*names, None]
+    assert c.labels_[-1] == c.labels_[0]
 
 
 def test_a_repeated_row_joins_its_twin():

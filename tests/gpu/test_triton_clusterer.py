@@ -49,9 +49,9 @@ def test_triton_streams_and_grows_as_the_cpu_does(request, monkeypatch):
 
 
 def test_a_fit_on_the_gpu_loads_from_a_pickle_without_one(xp):
-    stored = pickle.dumps(EpsilonClusterer(20).fit(xp.asarray(X)))
+    stored = pickle.dumps(EpsilonClusterer(20).fit(xp.asarray(X[:-1])).partial_fit(X[-1:]))
     assert b"cupy" not in stored and b"GpuRows" not in stored
-    assert np.array_equal(pickle.loads(stored)._rows.values, X)
+    assert np.array_equal(pickle.loads(stored)._rows.values[np.arange(len(X))], X)
 
 
 def test_resident_rows_do_not_come_to_the_host(xp, monkeypatch):

@@ -204,6 +204,7 @@ def test_input_stays_writable():
         (sp.eye(100_000), {}, "once dense"),
         (np.eye(2), {"device": "tpu"}, "device must be"),
         (np.eye(2), {"n_jobs": 0}, "n_jobs"),
+        (sp.eye(2000), {"max_memory": "9 MiB"}, "not fit max_memory once dense"),
         (np.eye(2), {"max_memory": 2}, "max_memory must be"),
         (np.zeros((20_000, 1)), {"max_memory": "1 MiB"}, "at least 2.2 MiB, but it is 1.0 MiB"),
     ],

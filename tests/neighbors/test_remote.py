@@ -81,6 +81,15 @@ def test_workers_read_a_memory_map_only_if_it_holds_the_same_rows(parcels, is_sh
     assert shares == sorted(shares) and shares[-2] == pytest.approx(1)
 
 
+def test_a_job_with_more_edges_than_expected_is_streamed_here(parcels, monkeypatch):
+    expected, here, search = epsilon_graph(X, 4.2), [], _remote.search_blocks
+    monkeypatch.setattr(_blocks, "close_share", lambda *_: 0)
+    monkeypatch.setattr(_remote, "search_blocks", lambda *a: here.append(a) or search(*a))
+    with joblib.parallel_config(backend="dask"):
+        assert (epsilon_graph(X, 4.2, max_memory="32 MiB") != expected).nnz == 0
+    assert here and parcels
+
+
 def test_joblibs_own_back_ends_change_nothing(parcels):
     with joblib.parallel_config(backend="loky"):
         epsilon_graph(X, 3.0)

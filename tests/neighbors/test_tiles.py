@@ -114,6 +114,15 @@ def test_the_refusal_comes_before_the_search(screened):
     assert sum(screened) < 0.001 * len(X) ** 2
 
 
+@pytest.mark.parametrize("seed", [3, 12, 13])
+def test_a_few_hubs_in_the_sample_do_not_get_a_fitting_graph_refused(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(30_000, 100))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    X[rng.choice(len(X), 90, replace=False)] *= 0.001
+    assert epsilon_graph(X, 1.01, max_memory="100 MiB").nnz > 2 * 89 * len(X)
+
+
 def test_identical_rows_fit_at_no_radius():
     with pytest.raises(ValueError, match="Use fewer rows"):
         epsilon_graph(np.zeros((3000, 2)), 1.0, max_memory="4 MiB")

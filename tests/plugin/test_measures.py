@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fiftyone_sample_complexity as fosc
 from fiftyone_sample_complexity import _probing
+from fiftyone_sample_complexity.operators._running import with_eta
 from sc_estimators import CapacityProbe, EpsilonClusterer, JSOverlapScorer
 from tests.datasets import X, digits_folder, snapshot, y
 
@@ -214,3 +215,8 @@ def test_bad_arguments_leave_nothing_behind(dataset, measure, options, message):
     with pytest.raises(ValueError, match=message):
         getattr(fosc, measure)(dataset, embeddings="vectors", **options)
     assert snapshot(dataset) == before
+
+
+def test_a_long_stage_shows_the_time_it_still_needs():
+    assert with_eta("Clustering", 0.25, 30) == "Clustering (01:30 left)"
+    assert with_eta("Clustering", 0.25, 1) == with_eta("Clustering", 0, 30) == "Clustering"

@@ -45,7 +45,10 @@ def _try_graph() -> str:
     truth = np.sqrt(np.square(X[:, None] - X).sum(axis=2, dtype=np.float64))
     host = Points.of(X).copy()
     points, frame = on_gpu(host), Frame.around(host, False, eps)
-    plan, block = Plan(eps, frame, plan_codes(host, frame, 1, 1, PRODUCT_COST)), Block(points, None)
+    plan, block = (
+        Plan(eps, frame, plan_codes(host, frame, 1, 1, PRODUCT_COST, 0)),
+        Block(points, None),
+    )
     found = list(search_blocks(plan, block, block, 0, 1))
     indices, indptr = assemble_on_gpu(found, host.rows, host.rows, True)
     rows, columns = np.nonzero((truth < eps) & (truth > 0))
