@@ -24,8 +24,8 @@ def decay(networks: Networks, n_rows: int, selective: bool) -> Callable[[], None
     weights, count = networks.weights, len(networks.widths)
     rate = STEPS_BETWEEN * min(_DECAY * networks.n_features / n_rows, _MAX_DECAY)
     shares = [1 if width == LINEAR else min(width / _WIDE, 1) for width in networks.widths]
-    sizes = torch.tensor(networks.units)
-    retention = (1 - rate * torch.tensor(shares).repeat_interleave(sizes)[:, None]).to(weights)
+    by_unit = [s for s, size in zip(shares, networks.units, strict=True) for _ in range(size)]
+    retention = 1 - rate * weights.new_tensor(by_unit)[:, None]
 
     def shrink_evenly() -> None:
         weights.mul_(retention)

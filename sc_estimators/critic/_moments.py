@@ -21,7 +21,7 @@ def outside_folds(
 ) -> torch.Tensor:
     """Each class's sum of `values` without each fold, of shape (folds, classes, columns)."""
     sums = values.new_zeros(FOLDS * n_classes, values.shape[1])
-    sums = sums.index_add_(0, folds * n_classes + codes, values).view(FOLDS, n_classes, -1).double()
+    sums = _add_rows(sums, folds * n_classes + codes, values).view(FOLDS, n_classes, -1).double()
     return sums.sum(0) - sums
 
 
@@ -32,7 +32,7 @@ def by_means(
     means = outside_folds(features, codes, folds, counts.shape[1]) / counts
     squares = features.new_zeros(FOLDS, features.shape[1])
     for x, fold in zip(features.split(4096), folds.split(4096), strict=True):
-        squares.index_add_(0, fold, x.square())
+        _add_rows(squares, fold, x.square())
     within = (squares.sum(0) - squares - (counts * means.square()).sum(1)) / counts.sum(1)
     weights = means / within.clamp(min=_LEAST_VARIANCE / features.shape[1])[:, None]
     return _linear(weights, -(weights * means).sum(2, keepdim=True) / 2)
@@ -44,6 +44,13 @@ def by_spread(
     """Round Gaussians in `d` dimensions with one centre, on the rows' squared lengths."""
     variances = outside_folds(squares, codes, folds, counts.shape[1]) / counts + _LEAST_VARIANCE
     return _linear(-d / 2 / variances, -d / 2 * variances.log())
+
+
+def _add_rows(sums: torch.Tensor, bins: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+    """Add each row to its bin, in place, by whichever op keeps a fixed order on this device."""
+    if sums.is_cpu:
+        return sums.index_add_(0, bins, values)
+    return sums.index_put_((bins,), values, accumulate=True)
 
 
 def _linear(weights: torch.Tensor, biases: torch.Tensor) -> list[Networks]:

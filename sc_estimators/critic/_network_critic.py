@@ -34,10 +34,7 @@ class Term(NamedTuple):
 
     def logits(self, x: torch.Tensor, fold: int) -> torch.Tensor:
         """Of shape (classes, rows)."""
-        network = self.networks[fold]
-        if network.values.device != x.device:
-            network = network.like(network.values.to(x.device))
-        return network.forward(_squares(x) if self.is_radial else x)[0][0]
+        return self.networks[fold].forward(_squares(x) if self.is_radial else x)[0][0]
 
 
 class NetworkCritic:
@@ -67,9 +64,10 @@ class NetworkCritic:
         return held_out
 
     def predict(self, points: Points) -> np.ndarray:
+        device = self._blend[0][1].networks[0].values.device  # The host, once unpickled.
         with torch_work(self.threads):
-            x = torch.from_numpy(self._scaler.transform(points, self.threads))
-            logits = np.mean([self._logits(x, fold).numpy().T for fold in range(FOLDS)], axis=0)
+            x = torch.from_numpy(self._scaler.transform(points, self.threads)).to(device)
+            logits = np.mean([self._logits(x, f).cpu().numpy().T for f in range(FOLDS)], axis=0)
         return self._calibration.allow_for_noise(logits)
 
     def _logits(self, x: torch.Tensor, fold: int) -> torch.Tensor:

@@ -34,7 +34,9 @@ class Networks:
         for count, width in runs:
             shapes += [(count, n_classes, width), (count, n_classes, 1)]
         sizes = list(map(math.prod, shapes))
-        self.values = torch.zeros(sum(sizes)) if values is None else values
+        if values is None:  # On the host whatever torch's default, to be filled from its generator.
+            values = torch.zeros(sum(sizes), device="cpu")
+        self.values = values
         parts = map(torch.Tensor.view, self.values.split(sizes), shapes)
         self.weights, self.biases = next(parts), next(parts)
         self.heads = list(zip(parts, parts, strict=True))

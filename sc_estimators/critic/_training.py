@@ -58,14 +58,15 @@ def train(
     dtype = torch.bfloat16 if is_fast else torch.float32
     networks, gradient = start.like(values.to(dtype)), start.like(values.to(dtype, copy=True))
     inputs, minus_one = features.to(dtype), features.new_full((1, 1, 1), -1)
-    noise, priors = MAX_NOISE / 10, offsets.softmax(1)[:, None]
+    # A tensor, since reading a number back would make every step wait for the GPU.
+    noise = features.new_full((), MAX_NOISE / 10, dtype=torch.float64)
+    priors = offsets.softmax(1)[:, None]
 
     batches = math.ceil(n / min(max(n // _BATCHES, _MIN_BATCH), _MAX_BATCH))
     last = max(_MAX_STEPS, _MAX_EPOCHS * batches)
     next_check, reported = _FIRST_CHECK, 0
     try:
-        for step, batch in zip(range(1, last + 1), _batches(n, batches, rng), strict=False):
-            batch = batch.to(features.device)
+        for step, batch in zip(range(1, last + 1), _batches(codes, batches, rng), strict=False):
             x = inputs.index_select(0, batch).mul_(pace)
             networks.values.copy_(values)
             logits, hidden = networks.forward(x)
@@ -75,8 +76,8 @@ def train(
             if as_critic:
                 clean = slopes.gather(1, targets).mul_(1 - noise)
                 trusted = clean.div_(clean + noise * priors.gather(2, targets)).mul_(weights)
-                doubted = 1 - float(trusted.sum() / weights.sum().clamp(min=1e-9))
-                noise = min(max(0.9 * noise + 0.1 * doubted, 1e-4), MAX_NOISE)
+                doubted = 1 - (trusted.sum() / weights.sum().clamp(min=1e-9)).double()
+                noise.mul_(0.9).add_(doubted.mul_(0.1)).clamp_(1e-4, MAX_NOISE)
                 weights = trusted
             slopes.scatter_add_(1, targets, minus_one.expand_as(targets)).mul_(weights)
             networks.backward(x, hidden, slopes.to(dtype), gradient)
@@ -103,6 +104,8 @@ def _adam(values: torch.Tensor, rate: float) -> Callable[[torch.Tensor], None]:
     return lambda gradient: adam([values], [gradient], *state, lr=rate, **usual)
 
 
-def _batches(n_rows: int, count: int, rng: torch.Generator) -> Iterator[torch.Tensor]:
+def _batches(codes: torch.Tensor, count: int, rng: torch.Generator) -> Iterator[torch.Tensor]:
+    """Positions in `codes`, shuffled on the host so that every device sees the same batches."""
     while True:
-        yield from torch.randperm(n_rows, generator=rng).tensor_split(count)
+        order = torch.randperm(len(codes), generator=rng, device="cpu")
+        yield from order.to(codes.device, non_blocking=True).tensor_split(count)

@@ -77,6 +77,8 @@ class Network:
     def __call__(self, images: np.ndarray) -> np.ndarray:
         pixels = torch.from_numpy(images).to(self._device).permute(0, 3, 1, 2)
         halve = self._device == "cpu" and has_bfloat16()
-        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=halve):
+        # Where it is off, this also suspends the caller's own autocast.
+        precision = torch.autocast(self._device, torch.bfloat16 if halve else None, enabled=halve)
+        with torch.no_grad(), precision:
             features = self._module((pixels - self._mean) / self._std)
         return torch.nn.functional.normalize(features.flatten(1).float()).cpu().numpy()
