@@ -19,7 +19,8 @@ from sc_estimators._backends import describe_backends
 
 ROWS, COLUMNS, DEGREE, CPU_ROWS = 1_000_000, 512, 2, 200_000
 TILE = 16_384
-TESTS, TEST_SECONDS = "tests/gpu", 300
+TESTS = "tests/gpu", "tests/test_cugraph.py", "tests/test_export.py", "tests/test_torch_devices.py"
+TEST_SECONDS = 330
 
 
 def embeddings(rows, device):
@@ -89,7 +90,7 @@ def measure(X, cpu_rows):
 
 
 def run_tests():
-    command = [sys.executable, "-m", "pytest", "-q", TESTS]
+    command = [sys.executable, "-m", "pytest", "-q", *TESTS]
     try:
         return subprocess.run(command, timeout=TEST_SECONDS).returncode == 0
     except subprocess.TimeoutExpired:

@@ -28,6 +28,8 @@ def _parser() -> argparse.ArgumentParser:
         "--database-only", action="store_true", help="only make sure that FiftyOne has a MongoDB"
     )
     install.set_defaults(command=_install)
+    doctor = commands.add_parser("doctor", help="show the back ends in use, and check the GPU")
+    doctor.set_defaults(command=_doctor)
 
     # Options that are not given stay absent, so that the SDK's defaults are the only ones.
     shared = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
@@ -73,6 +75,16 @@ def _install(database_only: bool) -> None:
         print(f"Installed {PLUGIN_NAME} in {install_plugin()}")
     if (program := ensure_database()) is not None:
         print(f"FiftyOne now uses {program}")
+
+
+def _doctor() -> None:
+    from sc_estimators._backends import describe_backends
+
+    lines, is_well = describe_backends()
+    for part, line in lines.items():
+        print(f"{part:<11}{line}")
+    if not is_well:
+        raise ValueError("A GPU library failed its check, so device='auto' uses the CPU for it.")
 
 
 def _demo(target: str | None, **options: Any) -> None:

@@ -3,6 +3,7 @@
 from . import theory
 from ._capacity import CapacityProbe
 from ._clusterer import EpsilonClusterer
+from ._export import to_cugraph, to_networkx
 from ._overlap import JSOverlapScorer
 from ._progress import report_progress
 from .neighbors import epsilon_graph
@@ -19,4 +20,6 @@ __all__ = [
     "epsilon_graph",
     "report_progress",
     "theory",
+    "to_cugraph",
+    "to_networkx",
 ]

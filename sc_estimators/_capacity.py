@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 
 from ._clusterer import EpsilonClusterer
-from ._device import check_device, torch_device
+from ._device import check_device, graph_device, torch_device
 from ._progress import stage
 from ._threads import thread_count
 from ._validation import check_classes, check_vectors, draw_seed, forget_fit, warn_of_fit
@@ -171,7 +171,7 @@ class CapacityProbe(BaseEstimator):
         threads, seed = thread_count(self.n_jobs), draw_seed(self.random_state)
         X = check_vectors(X, estimator=self)
         self.classes_, codes = check_classes(y, len(X), self)
-        split = split_rows(X, codes, copy_labels, seed, threads, self.verbose)
+        split = split_rows(X, codes, copy_labels, seed, threads, self.verbose, self.device)
         holdout, everything = hold_out(split, self.delta), np.arange(len(split.rows))
         if self.dominating:
             everything, train = self._dominating(X, holdout, seed)
@@ -227,7 +227,10 @@ class CapacityProbe(BaseEstimator):
         clusterer = self.dominating
         if not isinstance(clusterer, EpsilonClusterer):
             clusterer = EpsilonClusterer(
-                n_jobs=self.n_jobs, verbose=self.verbose, random_state=seed
+                device=graph_device(self.device),
+                n_jobs=self.n_jobs,
+                verbose=self.verbose,
+                random_state=seed,
             )
         clusterer, found = clone(clusterer), []
         for positions in (np.arange(len(holdout.split.rows)), holdout.train):

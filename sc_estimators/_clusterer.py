@@ -31,6 +31,7 @@ from .clustering import (
     eps_for_count,
     find_centres,
     find_clusters,
+    graph_by_class,
     grow_clusters,
     nearby,
     nearest_within,
@@ -107,6 +108,8 @@ class EpsilonClusterer(
         From each row to its dominating row.
     degrees_ : ndarray of shape (n,)
         Each row's number of neighbours in its class.
+    component_labels_ : ndarray of shape (n,)
+        Rows share a number when a chain of neighbours joins them, within their class.
     eps_, copy_eps_ : float
     lower_bound_ : int
     independent_indices_ : ndarray of shape (lower_bound_,)
@@ -128,6 +131,7 @@ class EpsilonClusterer(
     labels_: np.ndarray
     degrees_: np.ndarray
     independent_indices_: np.ndarray
+    component_labels_: np.ndarray
     copy_labels_: np.ndarray
     _rows: Rows
 
@@ -216,6 +220,7 @@ class EpsilonClusterer(
             known(self.labels_, -1),
             np.isin(distinct.points.rows, self.independent_indices_),
             known(self.degrees_, 0),
+            known(self.component_labels_, -1),
             old["max_clique"].fillna(0).to_numpy(int),
             old["max_clique_exact"].to_numpy(bool, na_value=True),
         )
@@ -309,7 +314,7 @@ class EpsilonClusterer(
             rows.keep(metric, dominating, resources),
         )
 
-        self._rows = rows.without_values() if self.metric == "precomputed" else rows
+        self._rows = rows
         self._summary, self._dominating = summary, kept
         self._fitted_with: tuple = self.metric, self.per_class
         self.n_clusters_ = self._n_features_out = len(dominating)
@@ -317,6 +322,7 @@ class EpsilonClusterer(
         self.dominating_indices_, self.degrees_ = dominating, degrees
         self.independent_indices_, self.lower_bound_ = independent, len(independent)
         self.copy_labels_, self.conflict_indices_ = copies[inverse], conflicts
+        self.component_labels_ = clusters.components[inverse]
         self.n_near_copies_ = len(labels) - len(originals)
         self.distances_ = distances  # Last, as it marks the fit as complete.
         return self
@@ -351,6 +357,13 @@ class EpsilonClusterer(
         closeness = nearby(*self._compared(X))
         closeness.data = 1 - closeness.data / self.eps_
         return closeness if self.sparse_output else closeness.toarray()
+
+    def graph(self) -> sp.csr_matrix:
+        """The ε-graph of all the rows, within their classes. It is searched for again."""
+        check_is_fitted(self)
+        metric, resources = get_metric(self.metric), self._resources()
+        points = self._rows.unchanged(np.arange(len(self.labels_)), resources.threads)
+        return graph_by_class(metric, points, self._rows.groups, self.eps_, resources)
 
     def cluster_graph(self) -> sp.csr_matrix:
         """The ε-graph of the dominating rows, whatever their classes: a row for each cluster."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 import warnings
 from collections.abc import Callable
@@ -122,7 +123,16 @@ def check_device(device: str) -> None:
 
 def torch_device(device: str) -> str:
     """Resolve a checked `device` to the name of a torch device."""
-    return "cuda" if TORCH.serves(device) else "cpu"
+    if not TORCH.serves(device):
+        return "cpu"
+    if (loaded := sys.modules.get("cupy")) is not None:  # torch cannot use what CuPy holds back.
+        loaded.get_default_memory_pool().free_all_blocks()
+    return "cuda"
+
+
+def graph_device(device: str) -> str:
+    """The `device` of a search on behalf of a network, for which "cuda" asks only for torch."""
+    return "cpu" if device == "cpu" else "auto"
 
 
 @cache

@@ -244,7 +244,9 @@ class JSOverlapScorer(BaseEstimator):
     def _split(self, X: np.ndarray, codes: np.ndarray, copy_labels: Any, seed: int) -> Split:
         if self._columns is not None:  # Rows with equal logits need not be copies.
             return split_as_given(X, codes, copy_labels, seed, thread_count(self.n_jobs))
-        return split_rows(X, codes, copy_labels, seed, thread_count(self.n_jobs), self.verbose)
+        return split_rows(
+            X, codes, copy_labels, seed, thread_count(self.n_jobs), self.verbose, self.device
+        )
 
     def _maker(self, critic: Any, classes: np.ndarray) -> Callable[[np.ndarray], Critic]:
         options = self.calibrate, self.device, thread_count(self.n_jobs)

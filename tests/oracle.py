@@ -47,8 +47,13 @@ def assert_clustered(clusterer, all_distances, y=None):
     assert np.array_equal(c.cluster_sizes_, np.bincount(c.labels_))
     assert np.array_equal(c.labels_[c.dominating_indices_], np.arange(c.n_clusters_))
     assert np.array_equal(c.distances_, all_distances[rows, c.dominating_indices_[c.labels_]])
-    chains = connected_components(sp.csr_matrix(all_distances < c.copy_eps_))[1]
-    assert np.array_equal(chains[:, None] == chains, c.copy_labels_[:, None] == c.copy_labels_)
+    for labels, close in (
+        (c.copy_labels_, all_distances < c.copy_eps_),
+        (c.component_labels_, adjacent),
+    ):
+        chains = connected_components(sp.csr_matrix(close))[1]
+        assert np.array_equal(chains[:, None] == chains, labels[:, None] == labels)
+        assert labels.max() == chains.max()
     return adjacent
 
 

@@ -25,6 +25,7 @@ def test_fit_agrees_with_brute_force(screen, X, metric, n_classes, data):
     eps = draw_eps(data, distances)
     c = EpsilonClusterer(eps, metric=metric).fit(X, y)
     adjacent = oracle.assert_clustered(c, distances, y)
+    assert np.array_equal(c.graph().toarray(), adjacent) and c.graph().has_sorted_indices
     for name, row in c.summary().iterrows():
         degrees = c.degrees_[y == name]
         assert row["max_clique"] == oracle.heaviest_clique(adjacent[np.ix_(y == name, y == name)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._progress import stage
 from .._resources import Resources
 from ..cliques import clique_number
 from ..neighbors import Distinct, Metric
+from ._components import components
 from ._graphs import ClassGraphs, Dense, Graph
 from ._partitions import Search, Stream, partition_class
 
@@ -18,11 +20,12 @@ _TIE = 1e-9
 
 
 class Clusters(NamedTuple):
-    """Three arrays over distinct rows, and two over classes. Repeats are counted."""
+    """Four arrays over distinct rows, and two over classes. Repeats are counted."""
 
     labels: np.ndarray
     independent: np.ndarray
     degrees: np.ndarray
+    components: np.ndarray
     clique_numbers: np.ndarray
     clique_numbers_exact: np.ndarray
 
@@ -37,21 +40,23 @@ def find_clusters(graphs: ClassGraphs, eps: float, search: Search) -> Clusters:
         sizes = np.bincount(labels, weights).astype(np.intp)
         labels = np.argsort(np.argsort(-sizes, kind="stable"))[labels]
         if isinstance(graph, Dense):
-            degrees, (largest, exact) = graph.degrees, (int(sizes.max()), len(sizes) == 1)
+            degrees, linked = graph.degrees, graph.components
+            largest, exact = int(sizes.max()), len(sizes) == 1
         else:
-            degrees = np.diff(graph.indptr).astype(np.intp)
+            degrees, linked = np.diff(graph.indptr).astype(np.intp), components(graph, resources)
             if len(repeated := np.flatnonzero(weights > 1)):
                 degrees += (weights[repeated] - 1) @ graph[repeated]
             largest, exact = clique_number(graph, weights, int(sizes.max()))
         degrees = degrees + weights - 1
-        return Clusters(labels, independent, degrees, np.array([largest]), np.array([exact]))
+        return Clusters(
+            labels, independent, degrees, linked, np.array([largest]), np.array([exact])
+        )
 
     with stage("Clustering", 1, search.verbose) as advance:
         parts = graphs.map(cluster, eps, advance)
-    first = 0
-    for part in parts:
-        part.labels[:] += first
-        first = part.labels.max() + 1
+    for before, part in pairwise(parts):
+        part.labels[:] += before.labels.max() + 1
+        part.components[:] += before.components.max() + 1
     return Clusters(*map(np.concatenate, zip(*parts, strict=True)))
 
 

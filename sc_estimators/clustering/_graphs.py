@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from .._resources import Resources
 from .._threads import serial_blas, thread_map
@@ -16,6 +15,7 @@ from ..neighbors import (
     LEAST_REMOTE_PAIRS,
     MAX_PAIRS,
     Advance,
+    Components,
     Degrees,
     Distinct,
     Edges,
@@ -26,6 +26,7 @@ from ..neighbors import (
     gather,
     reporting,
 )
+from ._components import components
 
 Result = TypeVar("Result")
 _SEARCH_BYTES, _KEPT_BYTES = 48, 16  # For each pair: while cliques are searched, and in `_Kept`.
@@ -35,9 +36,10 @@ _PAIRS_PER_LENGTH = 10_000  # Screening so many pairs costs what measuring one d
 
 
 class Dense(NamedTuple):
-    """What is known of a graph that is not stored: each row's summed neighbours' weights."""
+    """What is known of a graph that is not stored. `degrees` add up the neighbours' weights."""
 
     degrees: np.ndarray
+    components: np.ndarray
     pairs: int
 
 
@@ -84,7 +86,7 @@ class ClassGraphs:
         kept, self._kept = self._kept.get(0), {}
         points = self.distinct.points
         if kept is not None and kept.lower.shape[0] == points.size and radius <= kept.eps:
-            return connected_components(kept.at(radius), directed=False)[1].astype(np.intp)
+            return components(kept.at(radius), self.resources)
         return copy_groups(self.metric, points, radius, self.resources, verbose)
 
     def map(
@@ -160,8 +162,9 @@ def _search(
     found: list[Edges] = []
     if gather(batches, found, storable_pairs(points.size, resources)):
         return assemble(found, order, None, resources)
-    degrees, pairs = Degrees(weights[order]), 0
+    degrees, linked, pairs = Degrees(weights[order]), Components(np.full(points.size, -1)), 0
     for batch in chain((found.pop() for _ in range(len(found))), batches):
         degrees.add(batch)
+        linked.add(batch)
         pairs += batch.size
-    return Dense(degrees.totals()[np.argsort(order)], pairs)
+    return Dense(degrees.totals()[np.argsort(order)], linked.labels(order), pairs)

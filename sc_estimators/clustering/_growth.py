@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from .._progress import stage
 from .._resources import Resources
 from .._threads import serial_blas
 from ..cliques import Partition
-from ..neighbors import Advance, Degrees, Distinct, Metric, old_then_new, reporting
+from ..neighbors import Advance, Components, Degrees, Distinct, Metric, old_then_new, reporting
 from ._clusters import Clusters
 from ._partitions import Stream, fitting_order
 
@@ -23,9 +24,10 @@ def grow_clusters(
     resources: Resources,
     verbose: bool,
 ) -> Clusters:
-    """`before` labels the new distinct rows -1. Each row occurs `added` more times than it did.
+    """`before` gives new distinct rows the label and component -1.
 
-    Old clusters keep their numbers, and new ones follow.
+    Each row occurs `added` more times than it did. Old clusters keep their numbers, and new ones
+    follow.
     """
     after = Clusters(*(array.copy() for array in before))
     n_clusters, spans = before.labels.max() + 1, distinct.spans()
@@ -42,7 +44,10 @@ def grow_clusters(
             def report(share: float, pairs: int = pairs) -> None:
                 advance(share * pairs / 2)
 
-            gained = _new_neighbors(stream, weights, added[span], is_old, report)
+            gained, linked = _new_neighbors(
+                stream, weights, added[span], before.components[span], report
+            )
+            after.components[span] = len(added) + span.start + linked
             degrees = after.degrees[span]
             degrees += gained + added[span] - ~is_old
             _place(stream, found, gained, degrees, report)
@@ -54,22 +59,23 @@ def grow_clusters(
             after.clique_numbers[number] = largest
             # A larger clique would hold an added row, with as many neighbours as this one has rows.
             after.clique_numbers_exact[number] &= degrees[added[span] > 0].max() < largest
-    return after
+    return after._replace(components=pd.factorize(after.components)[0])
 
 
 def _new_neighbors(
-    stream: Stream, weights: np.ndarray, added: np.ndarray, is_old: np.ndarray, advance: Advance
-) -> np.ndarray:
-    """How many neighbours each row has that it did not have before, besides its own repeats."""
+    stream: Stream, weights: np.ndarray, added: np.ndarray, known: np.ndarray, advance: Advance
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's new neighbours, besides its own repeats; and its component, once `known`."""
     metric, points, eps, resources = stream
     order, start = old_then_new(metric, points, added == 0, resources)
     of_old, of_new = Degrees(added[order]), Degrees(weights[order])
+    linked = Components(known[order])
     for batch in reporting(metric.edges(points.take(order), None, eps, resources, start), advance):
-        of_old.add(batch)
-        of_new.add(batch)
+        for reader in (of_old, of_new, linked):
+            reader.add(batch)
     gained = np.empty(len(order), np.intp)
-    gained[order] = np.where(is_old[order], of_old.totals(), of_new.totals())
-    return gained
+    gained[order] = np.where(known[order] >= 0, of_old.totals(), of_new.totals())
+    return gained, linked.labels(order)
 
 
 def _place(

@@ -104,6 +104,7 @@ class Rows(NamedTuple):
 
     def unchanged(self, rows: np.ndarray, threads: int) -> Points:
         """Some of the rows, read in place."""
+        self._check_kept()
         _check_unchanged(
             row_hashes(points := Points(self.values, rows), threads), self.hashes[rows]
         )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._device import graph_device
 from .._resources import Resources
 from .._threads import runs
 from .._validation import as_numpy
@@ -45,7 +46,13 @@ class Split(NamedTuple):
 
 
 def split_rows(
-    X: np.ndarray, codes: np.ndarray, copy_labels: Any, seed: int, threads: int, verbose: bool
+    X: np.ndarray,
+    codes: np.ndarray,
+    copy_labels: Any,
+    seed: int,
+    threads: int,
+    verbose: bool,
+    device: str = "cpu",
 ) -> Split:
     """Split the rows whose code is not -1. Without `copy_labels`, near-copies are found here."""
     distinct, rows, given = _in_content_order(X, codes, copy_labels, threads)
@@ -53,9 +60,8 @@ def split_rows(
     if copy_labels is None:
         metric = get_metric("euclidean")
         radius = automatic_radii(metric, distinct, threads, within_classes=False).copy_eps
-        groups = copy_groups(metric, distinct.points, radius, Resources.of(threads), verbose)[
-            values
-        ]
+        resources = Resources.of(threads, device=graph_device(device))
+        groups = copy_groups(metric, distinct.points, radius, resources, verbose)[values]
     else:
         groups = np.where(given < 0, len(X) + values, given)
     groups, codes = pd.factorize(groups)[0], codes[rows]

@@ -25,7 +25,7 @@ from ._blocks import LEAST_REMOTE_PAIRS
 from ._copies import copy_groups
 from ._csr import MAX_PAIRS, assemble, gather
 from ._distinct import Distinct, distinct_rows
-from ._edges import Advance, Degrees, Edges, bands, reporting
+from ._edges import Advance, Components, Degrees, Edges, bands, reporting
 from ._frame import Points
 from ._graph import epsilon_graph, get_metric, graph_resources
 from ._hashes import row_hashes
@@ -39,6 +39,7 @@ __all__ = [
     "LEAST_REMOTE_PAIRS",
     "MAX_PAIRS",
     "Advance",
+    "Components",
     "Degrees",
     "Distinct",
     "Edges",

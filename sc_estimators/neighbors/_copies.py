@@ -11,12 +11,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from .._progress import stage
 from .._resources import Resources
 from .._threads import serial_blas
-from ._edges import components, reporting
+from ._edges import Components, reporting
 from ._frame import Points
 from ._metrics import Metric, old_then_new
 
@@ -140,10 +139,9 @@ def copy_groups(
     """
     known = np.full(points.size, -1) if known is None else known
     order, start = old_then_new(metric, points, known >= 0, resources)
-    roots = np.arange(points.size)
-    _, firsts, chains = np.unique(known[order[:start]], return_index=True, return_inverse=True)
-    roots[:start] = firsts[chains]
+    chains = Components(known[order])
     with stage("Finding near-copies", 1, verbose) as advance:
         found = metric.edges(points.take(order), None, copy_eps, resources, start)
-        roots[order] = components(reporting(found, advance), roots)
-    return pd.factorize(roots)[0]
+        for batch in reporting(found, advance):
+            chains.add(batch)
+    return chains.labels(order)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._jit import count_bits, kernel, lowest_bit
 from ._products import PANEL
@@ -137,14 +138,27 @@ def _add_degrees(
         sums[row] += sign * total
 
 
-def components(batches: Iterable[Edges], roots: np.ndarray) -> np.ndarray:
-    """Each row's lowest connected row, by union-find. `roots` says the same of earlier edges."""
-    parents, joined = roots.astype(np.int32), np.zeros(len(roots), np.uint64)
-    for batch in batches:
-        _unite(batch.places, batch.words, parents, joined)
-    while not np.array_equal(above := parents[parents], parents):
-        parents = above
-    return parents
+class Components:
+    """Union-find over the edges so far. `known` numbers earlier components, and is -1 elsewhere."""
+
+    def __init__(self, known: np.ndarray) -> None:
+        self._parents = np.arange(len(known), dtype=np.int32)
+        rows = np.flatnonzero(known >= 0)
+        _, firsts, numbers = np.unique(known[rows], return_index=True, return_inverse=True)
+        self._parents[rows] = rows[firsts[numbers]]
+        self._joined = np.zeros(len(known), np.uint64)
+
+    def add(self, edges: Edges) -> None:
+        _unite(edges.places, edges.words, self._parents, self._joined)
+
+    def labels(self, order: np.ndarray) -> np.ndarray:
+        """Numbers by first row, where the edges' row r is row ``order[r]``."""
+        roots = self._parents
+        while not np.array_equal(above := roots[roots], roots):
+            roots = above
+        by_row = np.empty_like(roots)
+        by_row[order] = roots
+        return pd.factorize(by_row)[0]
 
 
 @kernel

@@ -47,8 +47,8 @@ def stored_graph(
         if fitting == eps:  # No sample was drawn, or it missed where the edges lie.
             fitting = _estimate(metric, a, b, eps, limit, resources, larger_sample)[2]
     amount = f"about {pairs:,.0f}" if pairs > limit else f"over {limit:,}"
-    size = describe_size(max(pairs, limit) * pair_bytes * 4 / 3)
-    cause = f"would take {'about' if pairs > limit else 'over'} {size}, more than max_memory allows"
+    need = describe_size(max(pairs, limit) * pair_bytes * 4 / 3)
+    cause = f"would take {'about' if pairs > limit else 'over'} {need}, more than max_memory allows"
     if limit == MAX_PAIRS:
         cause = f"is past the limit of {MAX_PAIRS:,}"
     advice = "Use fewer rows"

@@ -6,6 +6,7 @@ import pytest
 import torch
 from sklearn.datasets import load_digits
 
+from benchmarks import gpu as benchmark
 from sc_estimators import EpsilonClusterer, JSOverlapScorer, _device, epsilon_graph
 from sc_estimators.clustering import _graphs
 from sc_estimators.neighbors.gpu import GRAPH, _search
@@ -73,6 +74,14 @@ def test_what_the_gpu_does_not_suit_is_left_to_the_cpu(untried, monkeypatch):
         assert (graph != epsilon_graph(case, eps, device="cpu")).nnz == 0
     manhattan = epsilon_graph(untried.asarray(X), 90, metric="manhattan")
     assert (manhattan != epsilon_graph(X, 90, metric="manhattan")).nnz == 0
+
+
+def test_the_gpu_benchmark_runs_at_a_small_size():
+    X = benchmark.embeddings(3000, "cuda" if torch.cuda.is_available() else "cpu")
+    figures = benchmark.measure(X, 1000)
+    assert figures["edges_equal_the_cpus"] and figures["clusters_equal_the_cpus"]
+    assert figures["with_cdist"]["entries"] == pytest.approx(figures["entries"], rel=0.01)
+    assert figures["with_halves"]["entries"] == pytest.approx(figures["entries"], rel=0.1)
 
 
 def test_the_scorer_takes_arrays_from_the_gpu(untried):

@@ -83,7 +83,7 @@ def test_workers_read_a_memory_map_only_if_it_holds_the_same_rows(parcels, is_sh
 
 def test_a_job_with_more_edges_than_expected_is_streamed_here(parcels, monkeypatch):
     expected, here, search = epsilon_graph(X, 4.2), [], _remote.search_blocks
-    monkeypatch.setattr(_blocks, "close_share", lambda *_: 0)
+    monkeypatch.setattr(_blocks, "remote_side", lambda *_: 4000)
     monkeypatch.setattr(_remote, "search_blocks", lambda *a: here.append(a) or search(*a))
     with joblib.parallel_config(backend="dask"):
         assert (epsilon_graph(X, 4.2, max_memory="32 MiB") != expected).nnz == 0

@@ -32,6 +32,15 @@ def test_analyze_a_folder_and_then_its_dataset(tmp_path, capsys):
     assert fo.load_dataset("digits").list_runs() == ["sc", "sc_2"]
 
 
+def test_the_doctor_names_each_back_end_and_fails_if_one_does(capsys, monkeypatch):
+    assert main(["doctor"]) == 0
+    parts = [line.split()[0] for line in capsys.readouterr().out.splitlines()]
+    assert parts == ["CPU", "Memory", "Dask", "Graph", "Components", "Networks"]
+    monkeypatch.setattr("sc_estimators.neighbors.GRAPH._outcome", OSError("no driver"))
+    assert main(["doctor"]) == 1
+    assert "FAILED with OSError('no driver')" in capsys.readouterr().out
+
+
 def test_bad_input_is_one_line_and_leaves_no_dataset(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     digits_folder(tmp_path / "digits")
