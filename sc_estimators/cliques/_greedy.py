@@ -1,10 +1,10 @@
-"""Few cliques by first fit and iterated greedy."""
+"""Few cliques by first fit."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from .._jit import kernel, random_below
+from .._jit import kernel
 
 
 @kernel
@@ -37,36 +37,4 @@ def first_fit(
         labels[vertex] = chosen
         sizes[chosen] += 1
         n_cliques += chosen == n_cliques
-    return n_cliques
-
-
-@kernel
-def iterate_greedy(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    labels: np.ndarray,
-    n_cliques: int,
-    rounds: int,
-    state: np.ndarray,
-) -> int:
-    """Run first fit again with whole cliques reordered, which never adds a clique."""
-    order = np.empty(len(labels), np.int64)
-    for round_ in range(rounds):
-        sequence = np.empty(n_cliques, np.int64)
-        for position in range(n_cliques):
-            sequence[position] = n_cliques - 1 - position
-        if round_ % 2:  # Reversing gains most; shuffling keeps it from cycling.
-            for position in range(1, n_cliques):
-                other = random_below(state, position + 1)
-                sequence[position], sequence[other] = sequence[other], sequence[position]
-        cursors = np.zeros(n_cliques, np.int64)
-        for clique in labels:
-            cursors[clique] += 1
-        total = 0
-        for clique in sequence:
-            cursors[clique], total = total, total + cursors[clique]
-        for vertex in range(len(labels)):
-            order[cursors[labels[vertex]]] = vertex
-            cursors[labels[vertex]] += 1
-        n_cliques = first_fit(indptr, indices, order, labels)
     return n_cliques

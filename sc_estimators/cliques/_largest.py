@@ -2,30 +2,53 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.sparse as sp
 
 from .._jit import kernel, lowest_bit
+from ._graph import Graph, sweep
 
 _STEPS, _STEPS_PER_EDGE = 100_000_000, 20
 _MAX_CANDIDATES = 4096  # The search's stacks take 12 bytes times the square of this.
+_BEST, _BUDGET, _EXACT, _IN_CORE, _CORE_WEIGHT = range(5)
+
+
+class _Buckets(NamedTuple):
+    """Vertices in `order` of their remaining degree; each degree's run begins at its start."""
+
+    order: np.ndarray
+    positions: np.ndarray
+    degrees: np.ndarray
+    starts: np.ndarray
 
 
 def clique_number(graph: sp.csr_matrix, weights: np.ndarray, known: int) -> tuple[int, bool]:
     """The heaviest clique's weight, and whether it is proven. One of weight `known` exists."""
     if not graph.nnz:
         return int(weights.max()), True
-    order = _degeneracy_order(graph.indptr, graph.indices)
-    budget = _STEPS + _STEPS_PER_EDGE * graph.nnz
-    return _heaviest(graph.indptr, graph.indices, weights, order, known, budget)
+    arrays, count = Graph(graph.indptr, graph.indices), len(weights)
+    order, ranks = _degeneracy_order(arrays)
+    slots, members = np.full(count, -1, np.int32), np.empty(count, np.int64)
+    counters = np.array([known, _STEPS + _STEPS_PER_EDGE * graph.nnz, True, True, 0], np.int64)
+    sweep(_heaviest, count, arrays, weights, order, ranks, slots, members, counters, _STEPS)
+    return int(counters[_BEST]), bool(counters[_EXACT])
+
+
+def _degeneracy_order(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices as they go when one of least degree is removed each time, and their ranks."""
+    count = len(graph.indptr) - 1
+    buckets = _Buckets(*np.zeros((4, count + 1), np.int32))
+    _fill_buckets(graph.indptr, buckets)
+    sweep(_peel, count, graph, buckets)
+    return buckets.order[:count], buckets.positions[:count]
 
 
 @kernel
-def _degeneracy_order(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """Vertices as they go when one of least degree is removed each time, in linear time."""
+def _fill_buckets(indptr: np.ndarray, buckets: _Buckets) -> None:
+    order, positions, degrees, starts = buckets
     count = len(indptr) - 1
-    degrees, order = np.empty(count, np.int64), np.empty(count, np.int64)
-    positions, starts = np.empty(count, np.int64), np.zeros(count + 1, np.int64)
     for vertex in range(count):
         degrees[vertex] = indptr[vertex + 1] - indptr[vertex]
         starts[degrees[vertex]] += 1
@@ -35,7 +58,14 @@ def _degeneracy_order(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
         starts[degrees[vertex]] -= 1
         positions[vertex] = starts[degrees[vertex]]
         order[positions[vertex]] = vertex
-    for done in range(count):
+
+
+@kernel
+def _peel(graph: Graph, buckets: _Buckets, done: int, steps: int) -> int:
+    indptr, indices = graph
+    order, positions, degrees, starts = buckets
+    while done < len(indptr) - 1 and steps > 0:
+        steps -= indptr[order[done] + 1] - indptr[order[done]]
         for edge in range(indptr[order[done]], indptr[order[done] + 1]):
             u = indices[edge]
             if positions[u] > done:  # Move u to the front of its bucket, and close that after it.
@@ -45,42 +75,50 @@ def _degeneracy_order(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
                 positions[other], positions[u] = positions[u], front
                 starts[degrees[u]] = front + 1
                 degrees[u] -= 1
-    return order
+        done += 1
+    return done
 
 
 @kernel
 def _heaviest(
-    indptr: np.ndarray,
-    indices: np.ndarray,
+    graph: Graph,
     weights: np.ndarray,
     order: np.ndarray,
-    best: int,
-    budget: int,
-) -> tuple[int, bool]:
-    """Search each vertex with its later neighbours, from the densest core outward."""
-    count = len(order)
-    later, slots = np.zeros(count, np.bool_), np.full(count, -1, np.int32)
-    ranks, members = np.empty(count, np.int64), np.empty(count, np.int64)
-    exact, in_core, core_weight = True, True, 0
-    for rank in range(count - 1, -1, -1):
+    ranks: np.ndarray,
+    slots: np.ndarray,
+    members: np.ndarray,
+    counters: np.ndarray,
+    branch_steps: int,
+    done: int,
+    steps: int,
+) -> int:
+    """Search each vertex with its later neighbours, from the densest core outward.
+
+    A search cannot pause within a vertex, so `branch_steps` caps each, for Ctrl-C's sake.
+    """
+    indptr, indices = graph
+    while done < len(order) and steps > 0:
+        rank = len(order) - 1 - done
         v = order[rank]
         size, reach = 0, weights[v]
         for edge in range(indptr[v], indptr[v + 1]):
-            if later[indices[edge]]:
+            if ranks[indices[edge]] > rank:
                 members[size] = ranks[indices[edge]]
                 size += 1
                 reach += weights[indices[edge]]
-        later[v], ranks[v] = True, rank
-        in_core &= size == count - 1 - rank  # The order ends in a clique, which needs no search.
-        if in_core:
-            core_weight += weights[v]
-            best = max(best, core_weight)
-        if reach <= best:
+        counters[_IN_CORE] &= size == done  # The order ends in a clique, which needs no search.
+        if counters[_IN_CORE]:
+            counters[_CORE_WEIGHT] += weights[v]
+            counters[_BEST] = max(counters[_BEST], counters[_CORE_WEIGHT])
+        steps -= indptr[v + 1] - indptr[v]
+        done += 1
+        if reach <= counters[_BEST]:
             continue
-        if budget <= 0 or size > _MAX_CANDIDATES:
-            exact = False
+        if counters[_BUDGET] <= 0 or size > _MAX_CANDIDATES:
+            counters[_EXACT] = False
             continue
 
+        spent = 0
         _sort_falling(members, size)  # Colouring the densest first gives tighter bounds.
         local_weights = np.empty(size, np.int64)
         for slot in range(size):
@@ -93,12 +131,17 @@ def _heaviest(
                 other = slots[np.uint32(indices[edge])]
                 if other >= 0:
                     adjacency[slot, other >> 6] |= np.uint64(1) << np.uint64(other & 63)
-            budget -= indptr[u + 1] - indptr[u]
+            spent += indptr[u + 1] - indptr[u]
         for slot in range(size):
             slots[members[slot]] = -1
-        best, budget = _branch(adjacency, local_weights, weights[v], best, budget)
-        exact &= budget > 0
-    return best, exact
+        allowed = min(counters[_BUDGET] - spent, branch_steps)
+        best, left = _branch(adjacency, local_weights, weights[v], counters[_BEST], allowed)
+        spent += allowed - left
+        counters[_BEST] = best
+        counters[_EXACT] &= left > 0
+        counters[_BUDGET] -= spent
+        steps -= spent
+    return done
 
 
 @kernel

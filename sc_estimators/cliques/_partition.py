@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from ._greedy import first_fit, iterate_greedy
-from ._independent import grow_independent
+from .._threads import thread_map
+from . import _graph
+from ._cover import CoverSearch
+from ._graph import Graph, by_degree, subgraph
+from ._greedy import first_fit
+from ._independent import IndependentSearch
 from ._reductions import remove_dominators
 
-# The two searches take turns, and stop when they meet. A round is one pass over the edges.
-_TURNS = 10
-_MIN_ROUNDS, _MAX_ROUNDS = 2, 20
-_STEPS_PER_TURN = 10_000_000
-_REDUCTION_STEPS, _REDUCTION_PASSES = 5_000_000, 20
+# A pass is as many steps as the graph has stored edges. The independent set settles far sooner
+# than the cover, so its cap is lower.
+_MIN_PASSES, _COVER_STEPS, _WALK_STEPS = 20, 300_000_000, 100_000_000
+_PASSES_PER_SQUARED_DEGREE, _PASSES_PER_VERTEX = 7, 4
+_FIRST_TURN = 20_000
+# Starting threads costs more than a shorter turn could save.
+_THREADED_TURN = 1_000_000
 
 
 class Partition(NamedTuple):
@@ -30,34 +37,53 @@ def partition_cliques(
 ) -> Partition:
     """Reduce the graph exactly, and search what is left.
 
-    Without `certify` the cliques are as many, in half the time, but the independent set is small.
+    `effort` scales the search's steps, and more of it only continues the same search. At 0 the
+    results are greedy. Without `certify` the labels are the same, but the independent set stays
+    greedy. `threads` does not change the result.
     """
-    budget = _REDUCTION_STEPS + _REDUCTION_PASSES * graph.nnz
-    hosts, degrees = remove_dominators(graph.indptr, graph.indices, _by_degree(graph), budget)
-    remains = hosts == np.arange(len(hosts))
-    independent = remains & (degrees == 0)
+    whole = Graph(graph.indptr, graph.indices)
+    hosts, degrees = remove_dominators(whole)
+    independent = (hosts == np.arange(len(hosts))) & (degrees == 0)
     labels = np.cumsum(independent) - 1
-    core = np.flatnonzero(remains & (degrees > 0))
-    if len(core):
-        found = _search(graph[core][:, core], seed, certify)
-        labels[core] = found.labels + np.count_nonzero(independent)
-        independent[core] = found.independent
+    vertices = np.flatnonzero(degrees)
+    if len(vertices):
+        core = subgraph(whole, vertices, degrees[vertices])
+        cover_steps, walk_steps = _budgets(whole, core)
+        steps = int(effort * cover_steps), int(effort * walk_steps) if certify else 0
+        found = _search(core, seed, *steps, threads)
+        labels[vertices] = found.labels + np.count_nonzero(independent)
+        independent[vertices] = found.independent
     return Partition(labels[hosts], independent)
 
 
-def _by_degree(graph: sp.csr_matrix) -> np.ndarray:
-    return np.argsort(np.diff(graph.indptr), kind="stable")
+def _budgets(whole: Graph, core: Graph) -> tuple[int, int]:
+    """Steps for the cover and for the independent set, at an effort of 1.
+
+    The gap that greedy answers leave grows with the mean degree, and a small graph has few covers
+    to try.
+    """
+    edges, size = len(core.indices), len(core.indptr) - 1
+    squared_degree = len(whole.indices) ** 2 // (len(whole.indptr) - 1) ** 2
+    least = _MIN_PASSES * edges
+    wanted = min(_PASSES_PER_SQUARED_DEGREE * squared_degree, _PASSES_PER_VERTEX * size) * edges
+    return max(least, min(wanted, _COVER_STEPS)), max(least, min(wanted, _WALK_STEPS))
 
 
-def _search(graph: sp.csr_matrix, seed: int, certify: bool) -> Partition:
-    arrays, order = (graph.indptr, graph.indices), _by_degree(graph)
-    labels, independent = np.empty(len(order), np.int32), np.zeros(len(order), bool)
-    walk_state, state = np.full((2, 1), seed, np.uint64)
-    rounds = min(max(_STEPS_PER_TURN // graph.nnz, _MIN_ROUNDS), _MAX_ROUNDS)
-    steps = rounds * graph.nnz
-    n_cliques = first_fit(*arrays, order, labels)
-    for _ in range(_TURNS):
-        if certify and grow_independent(graph, order, independent, steps, walk_state) == n_cliques:
-            break
-        n_cliques = iterate_greedy(*arrays, labels, n_cliques, rounds, state)
-    return Partition(labels, independent)
+def _search(graph: Graph, seed: int, cover_steps: int, walk_steps: int, threads: int) -> Partition:
+    """The two searches take turns of growing length, and stop when they meet."""
+    order = by_degree(graph)
+    labels = np.empty(len(order), np.int32)
+    count = first_fit(*graph, order, labels)
+    walk = IndependentSearch(graph, order, seed)
+    if not cover_steps or walk.size == count:
+        return Partition(labels, walk.independent())
+    cover, spent = CoverSearch(graph, labels, count, seed), 0
+    while spent < cover_steps and walk.size < cover.size:
+        turn = min(max(spent, _FIRST_TURN), _graph.STEPS_PER_CALL, cover_steps - spent)
+        spent += turn
+        tasks = (
+            partial(walk.advance, spent * walk_steps // cover_steps, cover.size),
+            partial(cover.advance, spent, walk.size),
+        )
+        list(thread_map(lambda task: task(), tasks, threads if turn > _THREADED_TURN else 1))
+    return Partition(cover.labels(), walk.independent())

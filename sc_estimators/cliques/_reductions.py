@@ -7,64 +7,98 @@ any vertex whose neighbours form a clique: they all go, and leave it isolated.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._jit import kernel
+from ._graph import Graph, by_degree, keep_near, sweep
+
+_STEPS, _STEPS_PER_EDGE = 5_000_000, 20
+# Only a few of those passes are granted at first. Each edge that goes earns more steps, so a
+# graph that will not shrink costs little.
+_GRANTED_PER_EDGE, _EARNED_PER_EDGE = 2, 40
+_HEAD, _TAIL, _REMOVED, _GRANTED = range(4)
 
 
-@kernel
-def remove_dominators(
-    indptr: np.ndarray, indices: np.ndarray, order: np.ndarray, budget: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Apply the rule until nothing changes or `budget` steps are spent, trying `order` first.
+class _Reduction(NamedTuple):
+    hosts: np.ndarray
+    degrees: np.ndarray
+    queue: np.ndarray
+    """A ring of the vertices whose neighbours have changed since they were last tried."""
+    queued: np.ndarray
+    removed: np.ndarray
+    marks: np.ndarray
+    around: np.ndarray
+    dominators: np.ndarray
+    counters: np.ndarray
+
+
+def remove_dominators(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """Apply the rule until nothing changes, or for a few passes over the edges.
 
     Returns each vertex's host, a remaining vertex whose clique it joins (itself, if it
     remains), and the remaining vertices' degrees.
     """
-    count = len(order)
-    hosts, degrees = np.empty(count, np.int64), np.empty(count, np.int64)
-    queue, queued = order.copy(), np.ones(count, np.bool_)
-    for vertex in range(count):
-        hosts[vertex], degrees[vertex] = vertex, indptr[vertex + 1] - indptr[vertex]
-    around, removed = np.empty(count, np.int64), np.empty(count, np.int64)
-    head, tail, n_removed = 0, count, 0
-    while head < tail and budget > 0:
-        v = queue[head % count]
-        head += 1
+    count = len(graph.indptr) - 1
+    work = _Reduction(
+        hosts=np.arange(count, dtype=np.int32),
+        degrees=np.diff(graph.indptr).astype(np.int32),
+        queue=by_degree(graph),
+        queued=np.ones(count, bool),
+        removed=np.empty(count, np.int32),
+        marks=np.arange(count, dtype=np.int32),
+        around=np.empty(count, np.int32),
+        dominators=np.empty(count, np.int32),
+        counters=np.array([0, count, 0, _STEPS + _GRANTED_PER_EDGE * len(graph.indices)]),
+    )
+    budget = _STEPS + _STEPS_PER_EDGE * len(graph.indices)
+    sweep(_reduce, budget, graph, work, budget)
+    return work.hosts, work.degrees
+
+
+@kernel
+def _reduce(graph: Graph, work: _Reduction, budget: int, spent: int, steps: int) -> int:
+    indptr, indices = graph
+    hosts, degrees, queue, queued, removed, marks, around, dominators, counters = work
+    pause = min(spent + steps, budget)
+    while counters[_HEAD] < counters[_TAIL] and spent < min(pause, counters[_GRANTED]):
+        v = queue[counters[_HEAD] % len(queue)]
+        counters[_HEAD] += 1
         queued[v] = False
-        if hosts[v] != v:
+        if hosts[v] != v or not degrees[v]:
             continue
-        size = 0
-        for edge in range(indptr[v], indptr[v + 1]):
-            around[size] = indices[edge]
-            size += hosts[indices[edge]] == indices[edge]
-        budget -= indptr[v + 1] - indptr[v]
+        size = count = 0
+        for edge in range(np.uint64(indptr[v]), np.uint64(indptr[v + 1])):
+            u = np.uint32(indices[edge])
+            around[size] = dominators[count] = u
+            size += degrees[u] > 0
+            count += degrees[u] >= degrees[v]
+        spent += indptr[v + 1] - indptr[v]
+        # Each neighbour rules out a share of the candidates, so few rows are read. Those of
+        # low degree rule out the most.
         for position in range(size):
-            u = around[position]
-            if degrees[u] < degrees[v]:
-                continue
-            edge, stop, dominates = indptr[u], indptr[u + 1], True
-            for other in range(size):
-                w = around[other]
-                budget -= 1
-                if w != u and hosts[w] == w:
-                    while edge < stop and indices[edge] < w:
-                        edge += 1
-                    if edge == stop or indices[edge] != w:
-                        dominates = False
-                        break
-            budget -= edge - indptr[u]
-            if dominates:
-                hosts[u], removed[n_removed] = v, u
-                n_removed += 1
-                for edge in range(indptr[u], stop):
-                    w = indices[edge]
-                    degrees[w] -= 1
-                    if hosts[w] == w and not queued[w]:
-                        queue[tail % count], queued[w] = w, True
-                        tail += 1
-            if budget <= 0:
+            if degrees[around[position]] < degrees[around[0]]:
+                around[0], around[position] = around[position], around[0]
+        for position in range(size):
+            if not count:
                 break
-    for position in range(n_removed - 1, -1, -1):  # A host may itself have gone later.
+            count, cost = keep_near(graph, marks, np.int64(around[position]), dominators, count)
+            spent += cost
+        for position in range(count):
+            u = dominators[position]
+            counters[_GRANTED] += _EARNED_PER_EDGE * degrees[u]
+            hosts[u], degrees[u], removed[counters[_REMOVED]] = v, 0, u
+            counters[_REMOVED] += 1
+            for edge in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
+                w = np.uint32(indices[edge])
+                degrees[w] = max(degrees[w] - 1, 0)
+                if degrees[w] and not queued[w]:
+                    queue[counters[_TAIL] % len(queue)], queued[w] = w, True
+                    counters[_TAIL] += 1
+            spent += indptr[u + 1] - indptr[u]
+    if counters[_HEAD] < counters[_TAIL] and spent < min(budget, counters[_GRANTED]):
+        return spent
+    for position in range(counters[_REMOVED] - 1, -1, -1):  # A host may itself have gone later.
         hosts[removed[position]] = hosts[hosts[removed[position]]]
-    return hosts, degrees
+    return budget
