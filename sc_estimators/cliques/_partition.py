@@ -16,10 +16,11 @@ from ._greedy import first_fit
 from ._independent import IndependentSearch
 from ._reductions import remove_dominators
 
-# A pass is as many steps as the graph has stored edges. The independent set settles far sooner
-# than the cover, so its cap is lower.
-_MIN_PASSES, _COVER_STEPS, _WALK_STEPS = 20, 300_000_000, 100_000_000
-_PASSES_PER_SQUARED_DEGREE, _PASSES_PER_VERTEX = 7, 4
+# A pass is as many steps as the graph has stored edges. The searches get a number of passes, up
+# to a cap in steps, but never fewer than a floor: so large graphs take linear time.
+_PASSES_PER_SQUARED_DEGREE, _PASSES_PER_VERTEX, _LOW_DEGREE = 7, 4, 5
+_COVER_CAP, _COVER_FLOOR = 300_000_000, 20
+_WALK_CAP, _WALK_FLOOR = 100_000_000, 35  # The independent set settles far sooner.
 _FIRST_TURN = 20_000
 # Starting threads costs more than a shorter turn could save.
 _THREADED_TURN = 1_000_000
@@ -64,9 +65,12 @@ def _budgets(whole: Graph, core: Graph) -> tuple[int, int]:
     """
     edges, size = len(core.indices), len(core.indptr) - 1
     squared_degree = len(whole.indices) ** 2 // (len(whole.indptr) - 1) ** 2
-    least = _MIN_PASSES * edges
-    wanted = min(_PASSES_PER_SQUARED_DEGREE * squared_degree, _PASSES_PER_VERTEX * size) * edges
-    return max(least, min(wanted, _COVER_STEPS)), max(least, min(wanted, _WALK_STEPS))
+    passes = _PASSES_PER_SQUARED_DEGREE * max(squared_degree, _LOW_DEGREE**2)
+    wanted = min(passes, _PASSES_PER_VERTEX * size) * edges
+    return (
+        max(min(wanted, _COVER_CAP), _COVER_FLOOR * edges),
+        max(min(wanted, _WALK_CAP), _WALK_FLOOR * edges),
+    )
 
 
 def _search(graph: Graph, seed: int, cover_steps: int, walk_steps: int, threads: int) -> Partition:
