@@ -1,5 +1,6 @@
 """Timing shared by the benchmarks."""
 
+import ctypes
 import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -22,6 +23,7 @@ def best_time(function, repeats=3):
 
 def time_and_memory(function, repeats=1):
     """`best_time`, with the GiB that the calls added to this process at their peak. Linux only."""
+    ctypes.CDLL(None).malloc_trim(0)  # Freed memory that is still held would hide part of a peak.
     Path("/proc/self/clear_refs").write_text("5")  # Forget the peak so far.
     before = _kibibytes("VmRSS")
     seconds, result = best_time(function, repeats)
@@ -33,7 +35,7 @@ def _kibibytes(name):
 
 
 def in_new_process(function, *arguments):
-    """Memory that earlier work has freed, but kept, would hide part of a peak."""
+    """Keep one case's data and caches away from the next."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 

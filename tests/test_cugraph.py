@@ -5,9 +5,11 @@ import networkx as nx
 import numpy as np
 import pytest
 from scipy.sparse.csgraph import connected_components
+from sklearn.datasets import load_digits
 
-from sc_estimators import _device, epsilon_graph
+from sc_estimators import EpsilonClusterer, _cugraph, _device, epsilon_graph
 from sc_estimators._cugraph import _try_cugraph, components, core_numbers
+from sc_estimators.clustering import _components
 from tests import rapids
 from tests.rapids import GRAPHS
 
@@ -105,3 +107,16 @@ def test_the_stand_in_functions_have_the_installed_signatures(own):
     name = own.__name__
     published = rapids.published_parameters("pylibcugraph", f"{name}.pyx", None, name)
     assert rapids.parameters(own) == published
+
+
+def test_a_fit_through_cugraph_equals_one_without(library, monkeypatch):
+    X, calls, by_vertex = load_digits().data[:500], [], _cugraph._by_vertex
+    monkeypatch.setattr(_components, "_LEAST_GPU_ENTRIES", 1)
+    monkeypatch.setattr(CUGRAPH, "_outcome", "tried already")
+    monkeypatch.setattr(_cugraph, "_by_vertex", lambda *a: calls.append(a) or by_vertex(*a))
+    expected = EpsilonClusterer(25, device="cpu").fit(X)
+    assert not calls
+    c = EpsilonClusterer(25).fit(X)
+    assert len(calls) == 2
+    assert np.array_equal(c.component_labels_, expected.component_labels_)
+    assert c.summary().equals(expected.summary())

@@ -9,9 +9,8 @@ import numpy as np
 
 from .._progress import stage
 from .._resources import Resources
-from ..cliques import clique_number
 from ..neighbors import Distinct, Metric
-from ._components import components
+from ._components import components, heaviest_clique
 from ._graphs import ClassGraphs, Dense, Graph
 from ._partitions import Search, Stream, partition_class
 
@@ -46,7 +45,7 @@ def find_clusters(graphs: ClassGraphs, eps: float, search: Search) -> Clusters:
             degrees, linked = np.diff(graph.indptr).astype(np.intp), components(graph, resources)
             if len(repeated := np.flatnonzero(weights > 1)):
                 degrees += (weights[repeated] - 1) @ graph[repeated]
-            largest, exact = clique_number(graph, weights, int(sizes.max()))
+            largest, exact = heaviest_clique(graph, weights, int(sizes.max()), resources)
         degrees = degrees + weights - 1
         return Clusters(
             labels, independent, degrees, linked, np.array([largest]), np.array([exact])

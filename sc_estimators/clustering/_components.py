@@ -23,9 +23,13 @@ def components(graph: sp.csr_matrix, resources: Resources) -> np.ndarray:
     return pd.factorize(connected_components(graph, connection="strong")[1])[0]
 
 
-def core_numbers(graph: sp.csr_matrix, resources: Resources) -> np.ndarray:
-    """For each vertex, the largest k such that it lies in a subgraph of least degree k."""
-    return (_cugraph if _is_for_cugraph(graph, resources) else cliques).core_numbers(graph)
+def heaviest_clique(
+    graph: sp.csr_matrix, weights: np.ndarray, known: int, resources: Resources
+) -> tuple[int, bool]:
+    """`clique_number`. A large graph is pruned on any device, so that all give the same answer."""
+    library = _cugraph if _is_for_cugraph(graph, resources) else cliques
+    cores = library.core_numbers(graph) if graph.nnz >= _LEAST_GPU_ENTRIES else None
+    return cliques.clique_number(graph, weights, known, cores)
 
 
 def _is_for_cugraph(graph: sp.csr_matrix, resources: Resources) -> bool:

@@ -17,6 +17,7 @@ _FIRST_STRIDE, _MAX_EDGE_GROWTH = 0.1, 6.0
 # The count is rough at a fine scale, so a near miss ends the search sooner.
 _RESOLUTION, _NEAR_MISS_RESOLUTION, _NEAR_MISS = 1e-6, 1e-3, 0.98
 _LOG_RANGE = 700.0
+_EFFORT_SHARES = 0, 0.05, 1
 _SLOPE_SPAN = 0.02
 _MOST_DEGREE_AHEAD = 64
 
@@ -42,10 +43,11 @@ def eps_for_count(graphs: ClassGraphs, wanted: int, start: float, search: Search
         )
     wanted = min(max(wanted, classes), graphs.distinct.points.size)
     _search_ahead(graphs, wanted, start, search.verbose)
-    with stage("Searching for ε", 2, search.verbose) as advance:
-        # First fit alone finds the neighbourhood, and how fast the count falls there.
-        eps, slope = _solve(graphs, wanted, start, None, search._replace(effort=0), advance)
-        return _solve(graphs, wanted, eps, slope, search, advance)[0] if search.effort else eps
+    eps, slope, efforts = start, None, sorted({share * search.effort for share in _EFFORT_SHARES})
+    with stage("Searching for ε", len(efforts), search.verbose) as advance:
+        for effort in efforts:  # Cheap searches come close, and tell how fast the count falls.
+            eps, slope = _solve(graphs, wanted, eps, slope, search._replace(effort=effort), advance)
+    return eps
 
 
 def _search_ahead(graphs: ClassGraphs, wanted: int, start: float, verbose: bool) -> None:
