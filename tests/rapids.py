@@ -171,7 +171,7 @@ class Graph:
 
 
 CUPY = SimpleNamespace(
-    asarray=DeviceArray,
+    asarray=lambda a, dtype=None: a if isinstance(a, DeviceArray) else DeviceArray(a, dtype),
     cuda=SimpleNamespace(Stream=SimpleNamespace(null=NULL_STREAM)),
     get_default_memory_pool=lambda: SimpleNamespace(free_all_blocks=lambda: None),
 )

@@ -112,7 +112,7 @@ def test_the_stand_in_functions_have_the_installed_signatures(own):
 def test_a_fit_through_cugraph_equals_one_without(library, monkeypatch):
     X, calls, by_vertex = load_digits().data[:500], [], _cugraph._by_vertex
     monkeypatch.setattr(_components, "_LEAST_GPU_ENTRIES", 1)
-    monkeypatch.setattr(CUGRAPH, "_outcome", "tried already")
+    monkeypatch.setattr(_cugraph.CUGRAPH, "_outcome", "tried already")
     monkeypatch.setattr(_cugraph, "_by_vertex", lambda *a: calls.append(a) or by_vertex(*a))
     expected = EpsilonClusterer(25, device="cpu").fit(X)
     assert not calls

@@ -14,6 +14,7 @@ from ._graphs import Dense, Graph, storable_pairs
 
 _SAMPLE_DEGREE, _LEAST_SAMPLE_DEGREE = 512, 32
 _ROUNDS, _LEAST_GAIN = 8, 0.01
+_ROUND_WORK = 5e11  # Edges times columns, over all rounds.
 _LEVELS = 4  # For each doubling of a row's odds of being another's neighbour.
 
 
@@ -103,7 +104,9 @@ def _partition_dense(
 
     # Placing whole cliques again in another order never adds one. That gains much in few
     # dimensions, and next to nothing in many.
-    rng, rounds = np.random.default_rng(search.seed), round(_ROUNDS * search.effort)
+    work = degrees.sum(dtype=float) * (stream.metric.width(stream.points) + 16)
+    rounds = int(search.effort * min(_ROUNDS, _ROUND_WORK / (work + 1)))
+    rng = np.random.default_rng(search.seed)
     for round_ in range(rounds):
         before, count = count, found.labels.max() + 1
         if abs(before - count) * search.effort < _LEAST_GAIN * count:  # The last pass did little.

@@ -35,7 +35,7 @@ class Metric(ABC):
     def keep(self, points: Points, memory: int) -> Points | None:
         """A copy of `points` to compare later input with, or None if it would pass `memory`."""
         itemsize = np.dtype(float_type(points.values.dtype)).itemsize
-        return points.copy() if points.size * self._width(points) * itemsize <= memory else None
+        return points.copy() if points.size * self.width(points) * itemsize <= memory else None
 
     def arrange(self, points: Points, others: int, resources: Resources) -> np.ndarray:
         """The order in which `edges` best compares `points` with so many other rows."""
@@ -68,7 +68,7 @@ class Metric(ABC):
             span = slice(indptr[0], indptr[-1])
             lengths[span] = self._lengths(a, own, b, graph.indices[span])
 
-        entries = graph.nnz + 1 if is_resident(a, b) else max(BLOCK_VALUES // self._width(a), 64)
+        entries = graph.nnz + 1 if is_resident(a, b) else max(BLOCK_VALUES // self.width(a), 64)
         cuts = np.searchsorted(graph.indptr, np.arange(0, graph.nnz, entries), "right") - 1
         starts = np.unique(cuts).tolist()
         list(thread_map(measure, map(slice, starts, [*starts[1:], a.size]), threads))
@@ -110,7 +110,7 @@ class Metric(ABC):
             scores, columns = lowest(score(pool.take(block)))
             return scores, columns + block.start
 
-        size = max(2 * BLOCK_VALUES // max(queries, self._width(pool)), 1)
+        size = max(2 * BLOCK_VALUES // max(queries, self.width(pool)), 1)
         with serial_blas():
             found = thread_map(search, blocks(pool.size, size), threads)
             best = next(found)
@@ -120,7 +120,8 @@ class Metric(ABC):
                 best = scores, np.take_along_axis(columns, kept, 1)
         return best
 
-    def _width(self, points: Points) -> int:
+    def width(self, points: Points) -> int:
+        """The values that one distance reads from a row."""
         return points.values.shape[1]
 
 

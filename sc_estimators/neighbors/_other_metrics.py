@@ -77,7 +77,7 @@ class ScikitLearnMetric(Metric):
         start: int = 0,
         in_bands: bool = False,
     ) -> Iterator[Edges]:
-        side = min(max(8 * BLOCK_VALUES // self._width(a) // PANEL, 1) * PANEL, 1024)
+        side = min(max(8 * BLOCK_VALUES // self.width(a) // PANEL, 1) * PANEL, 1024)
         other = a if b is None else b
         strips = [slice(top, min(top + side, a.size)) for top in range(start, a.size, side)]
         widths = [rows.stop if b is None else other.size for rows in strips]
@@ -156,5 +156,5 @@ class PrecomputedMetric(ScikitLearnMetric):
         block = self._block(a, b)
         return np.maximum(block, self._block(b, a).T) if within else block
 
-    def _width(self, points: Points) -> int:
+    def width(self, points: Points) -> int:
         return 1

@@ -58,7 +58,7 @@ class VectorMetric(Metric):
         def measure(block: slice) -> np.ndarray:
             return pair_distances(*a.take(block).load(), *b.take(block).load(), self._cosine)
 
-        pieces = blocks(a.size, max(BLOCK_VALUES // self._width(a), 1))
+        pieces = blocks(a.size, max(BLOCK_VALUES // self.width(a), 1))
         return np.concatenate([np.empty(0), *thread_map(measure, pieces, threads)])
 
     def eccentricity(
@@ -67,7 +67,7 @@ class VectorMetric(Metric):
         return distances_to_means(members, weights, starts, self._cosine, threads)
 
     def arrange(self, points: Points, others: int, resources: Resources) -> np.ndarray:
-        is_large = is_worth_bounding(min(points.size, others), self._width(points))
+        is_large = is_worth_bounding(min(points.size, others), self.width(points))
         if is_large and not gpu.is_worth_a_gpu(points, points.size * others // 2, resources):
             return arrange(points, self._cosine, resources.threads)
         return super().arrange(points, others, resources)
