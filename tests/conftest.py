@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sc_estimators import _device
-from sc_estimators.neighbors import _blocks, _bounds
+from sc_estimators.neighbors import _blocks, _bounds, _narrow
 from tests.servers import free_port, mongod_path, serve
 
 settings.register_profile(
@@ -62,8 +62,9 @@ def mongodb():
 
 @pytest.fixture(params=["vnni", "float32"])
 def screen(request, monkeypatch):
-    """Run a test on each way of multiplying codes, however few its rows are."""
+    """Run a test on each way of multiplying codes, however few its rows and columns are."""
     monkeypatch.setattr(_blocks, "_MOST_DIRECT_WORK", 0)
+    monkeypatch.setattr(_narrow, "_MOST_COLUMNS", 0)
     if request.param == "float32":
         monkeypatch.setattr(_device, "has_vnni", lambda: False)
     elif not _device.has_vnni():

@@ -23,7 +23,9 @@ class _Stacked:
 
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
         is_second = rows >= len(self.first)
-        values = self.first[np.where(is_second, 0, rows)].astype(self.dtype, copy=False)
+        values = (
+            Points(self.first, np.where(is_second, 0, rows)).read().astype(self.dtype, copy=False)
+        )
         values[is_second] = self.second[rows[is_second] - len(self.first)]
         return values
 

@@ -13,7 +13,7 @@ For Euclidean and cosine distances few pairs ever reach that definition:
 7. `_cascade` settles the pairs whose bit is set: by the full codes where they are sure (a block
    at a time, if `_crowded`), and otherwise from the rows themselves.
 
-`gpu` takes the place of steps 5 to 7 on a GPU.
+`gpu` takes the place of steps 5 to 7 on a GPU, and `_narrow` of 3 to 7 in up to four dimensions.
 
 The result is a stream of `_edges`. Degrees and components are read from it in passing; `_stored`
 and `_csr` make a matrix of it. `_metrics` puts that path and scikit-learn's other metrics behind

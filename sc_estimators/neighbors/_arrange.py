@@ -12,13 +12,14 @@ from .._jit import kernel, scramble
 from .._threads import blocks, thread_map
 from ._bounds import LEAF, STRIP
 from ._frame import Frame, Points
+from ._products import PANEL
 
 _SKETCH_COLUMNS, _PROBES = 16, 48
-_TASK_ROWS = 2**16
+_TASK_ROWS = 2**15
 
 
 def arrange(points: Points, cosine: bool, threads: int) -> np.ndarray:
-    """Positions in `points`, such that each leaf and each strip is a node of the tree."""
+    """Positions in `points`, such that each panel, leaf and strip is a node of the tree."""
     frame = Frame.around(points, cosine)
     dimensions = len(frame.centre)
     sketch = np.zeros((points.size, min(dimensions, _SKETCH_COLUMNS)), np.float32)
@@ -60,7 +61,7 @@ def _sort(sketch: np.ndarray, order: np.ndarray) -> None:
     stops = np.empty(64, np.int64)
     start, depth, stops[0] = 0, 0, len(order)
     while depth >= 0:
-        if stops[depth] - start <= LEAF:
+        if stops[depth] - start <= PANEL:
             start, depth = stops[depth], depth - 1
         else:
             stops[depth + 1] = start + _halve(sketch, order[start : stops[depth]])
@@ -88,7 +89,7 @@ def _halve(sketch: np.ndarray, node: np.ndarray) -> int:
     for position in range(count):  # One integer that sorts as the value, and then as the row.
         key = np.int64(bits[np.uint64(node[position]), widest])
         node[position] |= (key ^ ((key >> 31) & 0x7FFFFFFF)) << 32
-    unit = STRIP if count > STRIP else LEAF
+    unit = STRIP if count > STRIP else LEAF if count > LEAF else PANEL
     middle = (-(-count // unit) + 1) // 2 * unit
     low, high, draws = np.int64(0), np.int64(count), np.uint64(count)
     while high - low > 1:  # Quickselect, without branches.

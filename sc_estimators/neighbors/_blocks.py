@@ -9,9 +9,10 @@ from .._threads import blocks
 from .._validation import is_float_array
 from . import gpu
 from ._bounds import STRIP, Bounds, is_worth_bounding
-from ._cascade import NARROW, Block, Plan, pairs_below, search_blocks, search_directly
+from ._cascade import SHORT_ROW, Block, Plan, pairs_below, search_blocks, search_directly
 from ._edges import Edges
 from ._frame import Frame, Points
+from ._narrow import is_narrow, search_narrow
 from ._plan import close_share, plan_codes
 from ._products import CHUNK
 from ._remote import remote_side, search_remotely
@@ -39,6 +40,10 @@ def find_edges(
     if not rows.size:
         return
     is_square, pairs = b is None and not start, max(pairs_below(rows.size, columns.size, below), 1)
+    if is_narrow(rows, cosine, eps):
+        narrow = search_narrow(rows, rows if is_square else columns, below, eps, resources.threads)
+        yield from (batch.moved(start, 0) for batch in narrow)
+        return
     if pairs * (rows.values.shape[1] + 64) <= _MOST_DIRECT_WORK:
         yield search_directly(rows, columns, below, cosine, eps).moved(start, 0)
         return
@@ -112,6 +117,6 @@ def _row_bytes(plan: Plan, rows: Points, columns: Points, is_sent: bool) -> int:
     """What a row of a block takes: its codes and terms, and its copy unless it is read in place."""
     dimensions = len(plan.frame.centre)
     is_readable = all(is_float_array(side.values) for side in (rows, columns))
-    in_place = is_readable and not is_sent and dimensions > NARROW
+    in_place = is_readable and not is_sent and dimensions > SHORT_ROW
     copy = 0 if in_place else (8 + max(rows.values.itemsize, columns.values.itemsize)) * dimensions
     return dimensions + CHUNK + 2 * plan.shortener.length + 80 + copy

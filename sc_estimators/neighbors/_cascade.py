@@ -22,7 +22,7 @@ from ._screen import best_screen
 
 _TILE_LEAVES = 16  # Beside a strip's codes, the mask fits the second-level cache.
 _TASK_LEAVES = 4 * _TILE_LEAVES
-NARROW = 16
+SHORT_ROW = 16
 """Rows this short are copied side by side, and are then as cheap to compare as their codes."""
 _MOST_BATCH_VALUES = 2**26
 _BATCH_PAIRS = 2**13  # Fewer survivors wait for more, since each call holds the GIL for a while.
@@ -74,8 +74,8 @@ def search_blocks(plan: Plan, a: Block, b: Block, below: int, threads: int) -> I
     """Yield the edges (i, j) from `a` to `b` that have ``j < i + below``, strip by strip."""
     eps, frame, shortener = plan
     dimensions = len(frame.centre)
-    is_narrow = dimensions <= NARROW
-    read = Points.copy if is_narrow else Points.load
+    is_short = dimensions <= SHORT_ROW
+    read = Points.copy if is_short else Points.load
     x = read(a.points)
     y = x if b is a else read(b.points)
     left = encode(x, frame, shortener, threads)
@@ -120,7 +120,7 @@ def search_blocks(plan: Plan, a: Block, b: Block, below: int, threads: int) -> I
 
     def settle(pairs: np.ndarray) -> list[tuple]:
         found = []
-        if not is_narrow:
+        if not is_short:
             products = _code_products(pairs, left.full, right.full)
             accepted, pairs = _bound_survivors(pairs, products, left.terms, right.terms, *radii)
             found.append(pack_pairs(accepted))

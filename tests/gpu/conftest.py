@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import pytest
 
 from sc_estimators import _device
-from sc_estimators.neighbors import _blocks
+from sc_estimators.neighbors import _blocks, _narrow
 from sc_estimators.neighbors.gpu import GRAPH, _trial
 from tests.gpu import numpy_as_cupy
 
@@ -35,10 +35,11 @@ def untried(monkeypatch):
 @pytest.fixture
 def xp(untried, monkeypatch):
     """Send every search to the GPU, however small, narrow or dense."""
-    for name in ("_LEAST_PAIRS", "NARROW"):
+    for name in ("_LEAST_PAIRS", "SHORT_ROW"):
         monkeypatch.setattr(_trial, name, 0)
     monkeypatch.setattr(_trial, "_LEAST_ENTRIES", 1)
     monkeypatch.setattr(_blocks, "_MOST_CLOSE_ON_GPU", 1)
+    monkeypatch.setattr(_narrow, "_MOST_COLUMNS", 0)
     monkeypatch.setattr(_blocks, "_MOST_DIRECT_WORK", 0)
     monkeypatch.setattr(_blocks, "search_blocks", None)
     assert GRAPH.serves("cuda")

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sc_estimators import epsilon_graph
-from sc_estimators.neighbors import _cascade
+from sc_estimators.neighbors import _cascade, _narrow
 from tests import oracle
 from tests.oracle import assert_exact
 from tests.strategies import draw_eps, matrices
@@ -26,9 +26,27 @@ def test_bounded_tiles_equal_brute_force(screen, always_bounded, X, metric, with
     assert_exact(epsilon_graph(X, eps, Y=Y, metric=metric), distances, eps, within)
 
 
+@settings(max_examples=200)
+@given(matrices(max_rows=900, widths=(1, 2, 3, 4)), st.booleans(), st.data())
+def test_narrow_rows_equal_brute_force(always_bounded, monkeypatch, X, within, data):
+    monkeypatch.setattr(_narrow, "_TASK_PANEL_PAIRS", 16)
+    Y = None if within else X[data.draw(st.integers(0, len(X) - 1)) :].astype(np.float64)
+    distances = oracle.distances(X, Y)
+    eps = draw_eps(data, distances)
+    assert_exact(epsilon_graph(X, eps, Y=Y), distances, eps, within)
+
+
+def test_narrow_rows_in_many_groups_of_panels():
+    X = np.random.default_rng(0).integers(0, 300, (20_000, 2))
+    graph, rows = epsilon_graph(X, 5), np.arange(0, len(X), 50)
+    distances = oracle.distances(X[rows], X)
+    distances[np.arange(len(rows)), rows] = np.inf
+    assert_exact(graph[rows], distances, 5, within=False)
+
+
 @pytest.mark.parametrize("offset", [0, 1e3, 1e7])
 @pytest.mark.parametrize("columns", [1, 40])
-def test_runs_that_lie_exactly_at_eps(always_bounded, columns, offset):
+def test_runs_that_lie_exactly_at_eps(screen, always_bounded, columns, offset):
     """Boxes and balls of no width leave the bounds no room but their slack."""
     places = offset + np.random.default_rng(0).random((4, columns)) * [[0], [1], [1], [1e3]]
     X = places.repeat(192, axis=0)
@@ -51,7 +69,7 @@ def screened(monkeypatch):
     return counts
 
 
-def test_few_dimensions_leave_few_pairs_to_screen(screened):
+def test_few_dimensions_leave_few_pairs_to_screen(screen, screened):
     X = np.random.default_rng(0).random((50_000, 2))
     graph = epsilon_graph(X, 0.005)
     assert_exact(graph[:40], oracle.distances(X[:40], X) + 9 * np.eye(40, len(X)), 0.005, False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ... import _device
 from ..._resources import Resources
-from .._cascade import NARROW, Block, Plan
+from .._cascade import SHORT_ROW, Block, Plan
 from .._edges import Edges
 from .._frame import Frame, Points
 from .._gpu_rows import is_resident, on_gpu
@@ -25,7 +25,7 @@ def is_worth_a_gpu(points: Points, pairs: int, resources: Resources) -> bool:
     """Whether to search so many pairs there. Narrow rows are faster on the CPU, by their bounds."""
     is_asked = resources.device == "cuda" or is_resident(points)
     is_large = pairs >= (_LEAST_PAIRS if is_asked else _LEAST_UNASKED_PAIRS)
-    is_suited = is_large and points.values.shape[1] > NARROW and resources.cluster is None
+    is_suited = is_large and points.values.shape[1] > SHORT_ROW and resources.cluster is None
     return is_suited and GRAPH.serves(resources.device)
 
 
