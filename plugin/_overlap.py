@@ -89,7 +89,9 @@ class _StoredClusters(EpsilonClusterer):
     X: np.ndarray
 
     def cluster_graph(self) -> sp.csr_matrix:
-        options = {name: getattr(self, name) for name in ("metric", "n_jobs", "max_memory")}
+        options = {
+            name: getattr(self, name) for name in ("metric", "device", "n_jobs", "max_memory")
+        }
         return epsilon_graph(self.X[self.dominating_indices_], float(self.eps), **options)
 
     def __sklearn_is_fitted__(self) -> bool:

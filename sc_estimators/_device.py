@@ -6,6 +6,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -15,6 +16,7 @@ import llvmlite.binding
 import numba
 
 DEVICES = ("auto", "cpu", "cuda")
+_INTERFACE = "__cuda_array_interface__"
 
 
 @cache
@@ -149,11 +151,32 @@ def free_gpu_memory() -> int:
     return xp.cuda.Device().mem_info[0] + xp.get_default_memory_pool().free_bytes()
 
 
+def make_room(needed: int) -> bool:
+    """Whether so many bytes are free on the GPU, if need be once torch lets go of its reserve."""
+    import torch
+
+    if free_gpu_memory() < needed:
+        torch.cuda.empty_cache()
+    return free_gpu_memory() >= needed
+
+
+def require_int8_products() -> None:
+    """Raise `MissingError` for a GPU on which Triton cannot multiply int8."""
+    import torch
+
+    if torch.cuda.is_available() and torch.cuda.get_device_capability() < (8, 0):
+        raise MissingError("the graph search needs a GPU of compute capability 8.0 or higher")
+
+
 def is_on_gpu(values: Any) -> bool:
     """Whether this is a CUDA tensor, a CuPy array, or the like."""
-    return getattr(values, "is_cuda", hasattr(type(values), "__cuda_array_interface__")) is True
+    if hasattr(type(values), "is_cuda"):
+        return values.is_cuda is True
+    with suppress(Exception):  # JAX's arrays raise here when they are on the CPU.
+        return hasattr(type(values), _INTERFACE) and hasattr(values, _INTERFACE)
+    return False
 
 
 def to_host(array: Any) -> Any:
     """A CuPy array as a NumPy one; anything else as it is."""
-    return cupy().asarray(array).get() if is_on_gpu(array) else array
+    return array.get() if is_on_gpu(array) and hasattr(array, "get") else array

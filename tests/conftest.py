@@ -33,6 +33,11 @@ os.environ.update(
     FIFTYONE_SHOW_PROGRESS_BARS="false",
 )
 
+try:
+    _device.cupy()
+except _device.MissingError:
+    os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it on import, which timm can bring about.
+
 
 def pytest_unconfigure():
     shutil.rmtree(HOME, ignore_errors=True)

@@ -68,5 +68,5 @@ def find_centres(
     members, weights = distinct.points.take(order), distinct.weights[order]
     scores = metric.eccentricity(members, weights, starts, threads)
     least = np.minimum.reduceat(scores, starts[:-1])
-    central = np.flatnonzero(scores <= least[labels[order]] * (1 + _TIE))
+    central = np.flatnonzero(scores <= least[labels[order]] * (1 + _TIE) + metric.zero)
     return order[central[np.searchsorted(central, starts[:-1])]]

@@ -157,7 +157,7 @@ def _search(
     advance: Advance | None,
 ) -> Graph:
     """One pass, which keeps the edges until they are too many, and from then on only counts."""
-    order = metric.arrange(points, points.size, resources)
+    order = metric.arrange(points, points.size, eps, resources)
     batches = reporting(metric.edges(points.take(order), None, eps, resources), advance)
     found: list[Edges] = []
     if gather(batches, found, storable_pairs(points.size, resources)):

@@ -67,7 +67,7 @@ def _new_neighbors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's new neighbours, besides its own repeats; and its component, once `known`."""
     metric, points, eps, resources = stream
-    order, start = old_then_new(metric, points, added == 0, resources)
+    order, start = old_then_new(metric, points, added == 0, eps, resources)
     of_old, of_new = Degrees(added[order]), Degrees(weights[order])
     linked = Components(known[order])
     for batch in reporting(metric.edges(points.take(order), None, eps, resources, start), advance):

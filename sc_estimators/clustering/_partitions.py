@@ -37,7 +37,7 @@ class Stream(NamedTuple):
     def positions(self, others: int) -> np.ndarray:
         """Each row's position in an order that keeps near rows together."""
         resources = self.resources._replace(device="cpu")  # Clusters depend on this order.
-        return np.argsort(self.metric.arrange(self.points, others, resources))
+        return np.argsort(self.metric.arrange(self.points, others, self.eps, resources))
 
     def fit(self, found: Partition, order: np.ndarray, advance: Advance | None = None) -> None:
         """Place, in place and by first fit, those rows of `order` whose label is -1.

@@ -21,7 +21,7 @@ from ._screen import best_screen
 # Below about a second of one core's work, sending the rows away costs more than it saves.
 LEAST_REMOTE_PAIRS = 2**31
 _MOST_DIRECT_WORK = 2**22  # About what planning and quantising cost for the fewest rows.
-_MOST_CLOSE_ON_GPU = 0.01
+_MOST_CLOSE_ON_GPU = 0.001
 _BAND_BYTES = 1.5  # For each pair of an open band: three entries a word, and two copies of them.
 
 
@@ -51,8 +51,7 @@ def find_edges(
     frame = Frame.around(larger, cosine, eps)
     encoded = rows.size + (0 if is_square else columns.size)
     cluster = resources.cluster if pairs >= LEAST_REMOTE_PAIRS else None
-    on_gpu = gpu.is_worth_a_gpu(larger, pairs, resources)
-    on_gpu = on_gpu and close_share(larger, frame) <= _MOST_CLOSE_ON_GPU
+    on_gpu = suits_a_gpu(larger, pairs, cosine, eps, resources)
     cost = gpu.PRODUCT_COST if on_gpu else best_screen().product_cost
     plan = Plan(eps, frame, plan_codes(larger, frame, pairs, encoded, cost, resources.memory // 2))
     if on_gpu:
@@ -101,6 +100,13 @@ def find_edges(
             batch = batch._replace(share=batch.share * share, done=done)
             yield batch.moved(start + i.start, j.start)
         yield Edges.join([], max(unreported, 0) * share, start + (i.stop if is_last else i.start))
+
+
+def suits_a_gpu(points: Points, pairs: int, cosine: bool, eps: float, resources: Resources) -> bool:
+    """Whether to search there. The CPU settles an edge faster, so edges must be rare."""
+    if not gpu.is_worth_a_gpu(points, pairs, resources):
+        return False
+    return close_share(points, Frame.around(points, cosine, eps)) <= _MOST_CLOSE_ON_GPU
 
 
 def _sides(rows: Points, columns: Points, frame: Frame, threads: int) -> tuple[Block, Block]:

@@ -138,7 +138,7 @@ def copy_groups(
     `known` numbers the chains among the rows that were searched before, and is -1 for the rest.
     """
     known = np.full(points.size, -1) if known is None else known
-    order, start = old_then_new(metric, points, known >= 0, resources)
+    order, start = old_then_new(metric, points, known >= 0, copy_eps, resources)
     chains = Components(known[order])
     with stage("Finding near-copies", 1, verbose) as advance:
         found = metric.edges(points.take(order), None, copy_eps, resources, start)

@@ -28,8 +28,11 @@ class GpuRows:
         """`check_vectors` for a CUDA tensor or a CuPy array."""
         xp = _device.cupy()
         if hasattr(X, "requires_grad"):
-            X = xp.from_dlpack(X.detach().float() if "bfloat" in str(X.dtype) else X.detach())
-        X = xp.asarray(X)
+            import torch
+
+            with torch.cuda.device(X.device):  # It exports only from its current GPU.
+                X = xp.from_dlpack(X.detach().float() if X.dtype == torch.bfloat16 else X.detach())
+        X = xp.asarray(X)  # A copy, if it lies on another GPU than CuPy's current one.
         # scikit-learn checks the shape and the type, on a stand-in.
         check_vectors(np.zeros((min(len(X), 1), *X.shape[1:]), X.dtype), name, **options)
         check_finite(X, name)

@@ -37,7 +37,7 @@ class Metric(ABC):
         itemsize = np.dtype(float_type(points.values.dtype)).itemsize
         return points.copy() if points.size * self.width(points) * itemsize <= memory else None
 
-    def arrange(self, points: Points, others: int, resources: Resources) -> np.ndarray:
+    def arrange(self, points: Points, others: int, eps: float, resources: Resources) -> np.ndarray:
         """The order in which `edges` best compares `points` with so many other rows."""
         return np.arange(points.size)
 
@@ -126,9 +126,11 @@ class Metric(ABC):
 
 
 def old_then_new(
-    metric: Metric, points: Points, is_old: np.ndarray, resources: Resources
+    metric: Metric, points: Points, is_old: np.ndarray, eps: float, resources: Resources
 ) -> tuple[np.ndarray, int]:
     """The `order` and `start` with which `Metric.edges` finds just the new rows' edges."""
     old, new = np.flatnonzero(is_old), np.flatnonzero(~is_old)
-    parts = (part[metric.arrange(points.take(part), len(new), resources)] for part in (old, new))
+    parts = (
+        part[metric.arrange(points.take(part), len(new), eps, resources)] for part in (old, new)
+    )
     return np.concatenate(list(parts)), len(old)

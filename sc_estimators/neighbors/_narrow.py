@@ -145,7 +145,9 @@ def _search(
                     under, over = low - x[own, column, slot], x[own, column, slot] - high
                     gaps[slot] = (gaps[slot] if column else 0.0) + max(under, over, 0.0) ** 2
                     spans[slot] = (spans[slot] if column else 0.0) + min(under, over) ** 2
-            rows = _bits_below(gaps, limit) & every >> np.uint64(max(first + PANEL - bottom, 0))
+            rows = _bits_below(gaps, limit) & every >> np.uint64(
+                max(int(first) + PANEL - bottom, 0)
+            )
             while rows:
                 row, word = lowest_bit(rows), every
                 rows &= rows - np.uint64(1)
@@ -156,7 +158,7 @@ def _search(
                             before = sums[slot] if column else 0.0
                             sums[slot] = before + (value - y[panel, column, slot]) ** 2
                     word = _bits_below(sums, limit)
-                wanted = min(first + row + below, columns) - np.int64(panel) * PANEL
+                wanted = int(min(first + row + below, columns) - np.int64(panel) * PANEL)
                 word &= every if wanted >= PANEL else ~(every << np.uint64(max(wanted, 0)))
                 places[count, 0], places[count, 1], words[count] = first + row, panel, word
                 count += np.uint64(word != 0)

@@ -71,9 +71,9 @@ def graph_within(
     advance: Advance | None = None,
 ) -> sp.csr_matrix | None:
     """The ε-graph, or None as soon as it passes `limit` pairs."""
-    rows, columns = metric.arrange(a, (b or a).size, resources), None
+    rows, columns = metric.arrange(a, (b or a).size, eps, resources), None
     if b is not None:
-        b = b.take(columns := metric.arrange(b, a.size, resources))
+        b = b.take(columns := metric.arrange(b, a.size, eps, resources))
     batches = metric.edges(a.take(rows), b, eps, resources)
     found: list[Edges] = []
     if gather(reporting(batches, advance), found, limit):

@@ -14,7 +14,7 @@ from .._threads import blocks, thread_map
 from .._validation import check_vectors, describe_rows
 from . import gpu
 from ._arrange import arrange
-from ._blocks import find_edges
+from ._blocks import find_edges, suits_a_gpu
 from ._bounds import is_worth_bounding
 from ._centres import distances_to_means
 from ._distances import pair_distances
@@ -33,7 +33,7 @@ class VectorMetric(Metric):
             self.zero, self.power = 1e-13, 2
 
     def check(self, X: Any, resources: Resources, name: str = "X", **options: Any) -> Any:
-        if is_on_gpu(X) and gpu.GRAPH.serves(resources.device):
+        if is_on_gpu(X) and gpu.is_ready(resources):
             X = GpuRows.checked(X, name, **options)
         else:
             X = super().check(X, resources, name, **options)
@@ -66,11 +66,12 @@ class VectorMetric(Metric):
     ) -> np.ndarray:
         return distances_to_means(members, weights, starts, self._cosine, threads)
 
-    def arrange(self, points: Points, others: int, resources: Resources) -> np.ndarray:
+    def arrange(self, points: Points, others: int, eps: float, resources: Resources) -> np.ndarray:
+        pairs = points.size * others // 2
         is_large = is_worth_bounding(min(points.size, others), self.width(points))
-        if is_large and not gpu.is_worth_a_gpu(points, points.size * others // 2, resources):
+        if is_large and not suits_a_gpu(points, pairs, self._cosine, eps, resources):
             return arrange(points, self._cosine, resources.threads)
-        return super().arrange(points, others, resources)
+        return super().arrange(points, others, eps, resources)
 
     def edges(
         self,

@@ -10,11 +10,7 @@ from sc_estimators.neighbors import _blocks, _narrow
 from sc_estimators.neighbors.gpu import GRAPH, _trial
 from tests.gpu import numpy_as_cupy
 
-try:
-    HAS_GPU = bool(_device.cupy())
-except _device.MissingError:
-    HAS_GPU = False
-    os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it when the kernels are imported.
+HAS_GPU = os.environ.get("TRITON_INTERPRET") != "1"
 
 
 @pytest.fixture
@@ -25,7 +21,7 @@ def untried(monkeypatch):
     if not HAS_GPU:
         monkeypatch.setattr(_device, "cupy", lambda: numpy_as_cupy)
         monkeypatch.setattr(_device, "require", lambda *_: None)
-        monkeypatch.setattr(_device, "free_gpu_memory", lambda: 2**28)
+        monkeypatch.setattr(_device, "free_gpu_memory", lambda: 2**30)
         monkeypatch.setattr(_device.TORCH, "_outcome", "a stand-in")
     monkeypatch.setattr(GRAPH, "_outcome", None)
     monkeypatch.setattr(GRAPH, "_has_warned", False)

@@ -9,6 +9,7 @@ from sklearn.datasets import load_digits
 from benchmarks import gpu as benchmark
 from sc_estimators import EpsilonClusterer, JSOverlapScorer, _device, epsilon_graph
 from sc_estimators.clustering import _graphs
+from sc_estimators.neighbors import _vector_metric
 from sc_estimators.neighbors.gpu import GRAPH, _search
 from tests.gpu import numpy_as_cupy
 
@@ -50,7 +51,9 @@ def test_triton_streams_and_grows_as_the_cpu_does(request, monkeypatch):
 
 
 def test_a_fit_on_the_gpu_loads_from_a_pickle_without_one(xp):
-    stored = pickle.dumps(EpsilonClusterer(20).fit(xp.asarray(X[:-1])).partial_fit(X[-1:]))
+    stored = pickle.dumps(
+        EpsilonClusterer(20, device="cuda").fit(xp.asarray(X[:-1])).partial_fit(X[-1:])
+    )
     assert b"cupy" not in stored and b"GpuRows" not in stored
     assert np.array_equal(pickle.loads(stored)._rows.values[np.arange(len(X))], X)
 
@@ -74,6 +77,35 @@ def test_what_the_gpu_does_not_suit_is_left_to_the_cpu(untried, monkeypatch):
         assert (graph != epsilon_graph(case, eps, device="cpu")).nnz == 0
     manhattan = epsilon_graph(untried.asarray(X), 90, metric="manhattan")
     assert (manhattan != epsilon_graph(X, 90, metric="manhattan")).nnz == 0
+
+
+def test_a_search_that_goes_back_to_the_cpu_is_sorted_for_it(untried, monkeypatch):
+    calls, arrange = [], _vector_metric.arrange
+    monkeypatch.setattr(_vector_metric, "arrange", lambda *a: calls.append(a) or arrange(*a))
+    epsilon_graph(np.random.default_rng(0).normal(size=(3000, 20)), 6, device="cuda")
+    assert calls
+
+
+def test_a_nearly_full_gpu_is_left_alone(untried, monkeypatch):
+    assert GRAPH.serves("cuda")
+    monkeypatch.setattr(_device, "free_gpu_memory", lambda: 2**26)
+    monkeypatch.setattr("sc_estimators.neighbors.gpu.search_blocks", None)
+    rows = np.random.default_rng(0).normal(size=(3000, 20))
+    assert (
+        epsilon_graph(untried.asarray(rows), 3) != epsilon_graph(rows, 3, device="cpu")
+    ).nnz == 0
+
+
+def test_an_array_whose_type_could_lie_on_a_gpu_is_read_on_the_host():
+    class AsInJax:
+        @property
+        def __cuda_array_interface__(self):
+            raise RuntimeError("This one is on the CPU.")
+
+        def __array__(self, dtype=None, copy=None):
+            return X
+
+    assert (epsilon_graph(AsInJax(), 20) != epsilon_graph(X, 20)).nnz == 0
 
 
 def test_the_gpu_benchmark_runs_at_a_small_size():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sc_estimators import _device, epsilon_graph
 from sc_estimators.neighbors import _blocks
 from sc_estimators.neighbors._codes import Shortener, contraction
-from sc_estimators.neighbors.gpu import _search
+from sc_estimators.neighbors.gpu import _search, _trial
 from tests import oracle
 from tests.gpu import numpy_as_cupy
 from tests.oracle import assert_exact
@@ -67,6 +67,7 @@ def test_triton_screen_passes_exactly_the_pairs_at_or_above_their_floors(xp, row
 
 def test_triton_work_is_cut_to_little_memory_and_a_full_buffer(xp, monkeypatch):
     monkeypatch.setattr(_device, "free_gpu_memory", lambda: 2**19)
+    monkeypatch.setattr(_trial, "_LEAST_FREE", 0)
     monkeypatch.setattr(_search, "_ENTRIES", 0)
     monkeypatch.setattr(_search, "_ENTRIES_AT_ONCE", 1000)
     X = make_rows(np.random.default_rng(0), "noise", 1100, 20)

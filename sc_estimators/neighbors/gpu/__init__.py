@@ -8,7 +8,7 @@ so a search with many edges is left to the CPU, which settles those in bulk.
 from ._csr import assemble_on_gpu
 from ._distances import coordinates, distances_to_means, pair_distances
 from ._search import PRODUCT_COST, block_rows, search_blocks
-from ._trial import GRAPH, can_assemble, is_worth_a_gpu
+from ._trial import GRAPH, can_assemble, is_ready, is_worth_a_gpu
 
 __all__ = [
     "GRAPH",
@@ -18,6 +18,7 @@ __all__ = [
     "can_assemble",
     "coordinates",
     "distances_to_means",
+    "is_ready",
     "is_worth_a_gpu",
     "pair_distances",
     "search_blocks",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from ... import _device
 from .._distances import LARGE, SMALL, is_beyond_doubt, rescaling
 from .._frame import Frame, Points, to_frame
 from .._gpu_rows import as_float64, pieces
+
+_one_at_a_time = threading.Lock()
 
 
 def coordinates(frame: Frame, points: Points, dtype: type = np.float64) -> Any:
@@ -22,10 +25,12 @@ def coordinates(frame: Frame, points: Points, dtype: type = np.float64) -> Any:
 
 def pair_distances(a: Points, b: Points, cosine: bool) -> np.ndarray:
     """The distance from each row of `a` to the row of `b` at the same position."""
-    found = (
-        _by_definition(as_float64(a.take(part)), as_float64(b.take(part)), cosine).get()
-        for part in pieces(a.size, a.values.shape[1])
-    )
+    # Classes that run side by side all come here, and each piece is sized to the whole memory.
+    with _one_at_a_time, a.values.array.device:
+        found = [
+            _by_definition(as_float64(a.take(part)), as_float64(b.take(part)), cosine).get()
+            for part in pieces(a.size, a.values.shape[1])
+        ]
     return np.concatenate([np.empty(0), *found])
 
 

@@ -19,6 +19,12 @@ from ._search import PRODUCT_COST, search_blocks
 # Starting CUDA and Triton takes seconds, in which two cores search about the larger number.
 _LEAST_PAIRS, _LEAST_UNASKED_PAIRS = 2**22, 2**35
 _LEAST_ENTRIES = 2**18
+_LEAST_FREE = 2**30
+
+
+def is_ready(resources: Resources) -> bool:
+    """Whether the GPU is allowed, has passed its trial, and has room for a search's buffers."""
+    return GRAPH.serves(resources.device) and _device.make_room(_LEAST_FREE)
 
 
 def is_worth_a_gpu(points: Points, pairs: int, resources: Resources) -> bool:
@@ -26,7 +32,7 @@ def is_worth_a_gpu(points: Points, pairs: int, resources: Resources) -> bool:
     is_asked = resources.device == "cuda" or is_resident(points)
     is_large = pairs >= (_LEAST_PAIRS if is_asked else _LEAST_UNASKED_PAIRS)
     is_suited = is_large and points.values.shape[1] > SHORT_ROW and resources.cluster is None
-    return is_suited and GRAPH.serves(resources.device)
+    return is_suited and is_ready(resources)
 
 
 def can_assemble(found: list[Edges], mirror: bool, resources: Resources) -> bool:
@@ -41,6 +47,7 @@ def _try_graph() -> str:
     """Whole numbers, so that the truth is exact, with pairs at exactly ε and ragged tiles."""
     _device.require("cupy", "triton")
     xp, eps = _device.cupy(), 12.0
+    _device.require_int8_products()
     X = np.random.default_rng(0).integers(-1, 3, (150, 70)).astype(np.float32)
     truth = np.sqrt(np.square(X[:, None] - X).sum(axis=2, dtype=np.float64))
     host = Points.of(X).copy()
