@@ -35,10 +35,10 @@ def peers(X, eps):
     for algorithm in ("kd_tree", "ball_tree"):
         model = NearestNeighbors(radius=eps, algorithm=algorithm, n_jobs=-1)
         searches[f"`{algorithm}`"] = lambda q, model=model: model.fit(X).radius_neighbors_graph(q)
-    times = {}
+    times, queries = {}, 1000 if X.size < 10**7 else 200
     for name, search in searches.items():
-        built, sampled = (best_time(lambda n=n, s=search: s(X[:n]), 1)[0] for n in (1, 1000))
-        times[name] = built + (sampled - built) * len(X) / 1000, True
+        built, sampled = (best_time(lambda n=n, s=search: s(X[:n]), 1)[0] for n in (1, queries))
+        times[name] = built + (sampled - built) * len(X) / queries, True
         if times[name][0] < SLOW_SECONDS:
             times[name] = best_time(lambda s=search: s(X), 2)[0], False
     if (quickest := min(times.values())[0]) < 5 * SLOW_SECONDS:  # It cannot take a sample.

@@ -19,7 +19,7 @@ from benchmarks import datasets
 from benchmarks.timing import best_time, in_new_process, print_machine, print_row, time_and_memory
 from sc_estimators import EpsilonClusterer
 
-QUERIES, CHECKED = 4000, 200
+QUERIES, CHECKED = 4000, 100
 
 
 def embeddings(rows):
@@ -29,7 +29,12 @@ def embeddings(rows):
 def scikit_learn_seconds(X, eps):
     """Its time for the graph alone, scaled from a sample of queries."""
     search, queries = NearestNeighbors(radius=eps, n_jobs=-1).fit(X), X[:: len(X) // QUERIES]
-    return best_time(lambda: search.radius_neighbors_graph(queries), 2)[0] * len(X) / len(queries)
+    repeats = 2 if len(X) < 10**6 else 1
+    return (
+        best_time(lambda: search.radius_neighbors_graph(queries), repeats)[0]
+        * len(X)
+        / len(queries)
+    )
 
 
 def check(c, X):

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 
 from .._resources import Resources
 from .._threads import blocks
-from .._validation import is_float_array
 from . import gpu
 from ._bounds import STRIP, Bounds, is_worth_bounding
 from ._cascade import SHORT_ROW, Block, Plan, pairs_below, search_blocks, search_directly
@@ -59,7 +58,7 @@ def find_edges(
         room = gpu.block_rows(plan, rows, columns)
     else:
         left, right = _sides(rows, rows if is_square else columns, frame, resources.threads)
-        room = resources.memory // 4 // _row_bytes(plan, rows, columns, cluster is not None)
+        room = resources.memory // 3 // _row_bytes(plan, rows, columns, cluster is not None)
         search = search_blocks
     height = width = max(rows.size, columns.size) if encoded <= room else room // 2
     if cluster is not None:
@@ -120,9 +119,8 @@ def _sides(rows: Points, columns: Points, frame: Frame, threads: int) -> tuple[B
 
 
 def _row_bytes(plan: Plan, rows: Points, columns: Points, is_sent: bool) -> int:
-    """What a row of a block takes: its codes and terms, and its copy unless it is read in place."""
+    """What a row of a block takes: its codes and terms, and any copy of it."""
     dimensions = len(plan.frame.centre)
-    is_readable = all(is_float_array(side.values) for side in (rows, columns))
-    in_place = is_readable and not is_sent and dimensions > SHORT_ROW
+    in_place = not is_sent and dimensions > SHORT_ROW
     copy = 0 if in_place else (8 + max(rows.values.itemsize, columns.values.itemsize)) * dimensions
     return dimensions + CHUNK + 2 * plan.shortener.length + 80 + copy

@@ -10,6 +10,7 @@ import numpy as np
 from .. import _device
 from .._jit import kernel, prefetch
 from .._threads import blocks, check_interrupt, thread_map
+from .._validation import is_float_array
 from ._bounds import CLOSE, LEAF, LEAVES_PER_STRIP, STRIP, UNKNOWN, Bounds
 from ._codes import Shortener, encode, judge_pair
 from ._crowded import CROWD, bound_crowded
@@ -24,7 +25,7 @@ _TILE_LEAVES = 16  # Beside a strip's codes, the mask fits the second-level cach
 _TASK_LEAVES = 4 * _TILE_LEAVES
 SHORT_ROW = 16
 """Rows this short are copied side by side, and are then as cheap to compare as their codes."""
-_MOST_BATCH_VALUES = 2**26
+_MOST_BATCH_VALUES = 2**24
 _BATCH_PAIRS = 2**13  # Fewer survivors wait for more, since each call holds the GIL for a while.
 _INT32_SAFE_COLUMNS = 2**16  # 127 × 255 times this is below 2³¹.
 
@@ -75,9 +76,8 @@ def search_blocks(plan: Plan, a: Block, b: Block, below: int, threads: int) -> I
     eps, frame, shortener = plan
     dimensions = len(frame.centre)
     is_short = dimensions <= SHORT_ROW
-    read = Points.copy if is_short else Points.load
-    x = read(a.points)
-    y = x if b is a else read(b.points)
+    x = a.points.copy() if is_short else a.points
+    y = x if b is a else b.points.copy() if is_short else b.points
     left = encode(x, frame, shortener, threads)
     right = left if b is a else encode(y, frame, shortener, threads)
     screen, radii = best_screen()(left, right), (frame.inner, frame.outer)
@@ -124,9 +124,21 @@ def search_blocks(plan: Plan, a: Block, b: Block, below: int, threads: int) -> I
             products = _code_products(pairs, left.full, right.full)
             accepted, pairs = _bound_survivors(pairs, products, left.terms, right.terms, *radii)
             found.append(pack_pairs(accepted))
-        return [*found, pack_pairs(keep_neighbors(pairs, *x, *y, frame.cosine, eps))]
+        return [*found, pack_pairs(_recheck(pairs, x, y, frame.cosine, eps))]
 
     yield from thread_map(search, _tasks(a, b, below, frame), threads)
+
+
+def _recheck(pairs: np.ndarray, x: Points, y: Points, cosine: bool, eps: float) -> np.ndarray:
+    """`keep_neighbors`. Of rows that cannot be read in place, only those named are converted."""
+    if not len(pairs):
+        return pairs
+    if is_float_array(x.values) and is_float_array(y.values):
+        return keep_neighbors(pairs, *x, *y, cosine, eps)
+    (rows, i), (columns, j) = (np.unique(side, return_inverse=True) for side in pairs.T)
+    ends = *x.take(rows).load(), *y.take(columns).load()
+    i, j = keep_neighbors(np.column_stack([i, j]).astype(np.int32), *ends, cosine, eps).T
+    return np.column_stack([rows[i], columns[j]])
 
 
 def _tasks(a: Block, b: Block, below: int, frame: Frame) -> Iterator[_Task]:
