@@ -87,7 +87,7 @@ def dense_case(name):
         X, eps = np.random.default_rng(0).random((len(X), 2)), 0.145
     elif "half" in name:
         eps = float(np.median(cdist(X[:1000], X[1000:2000])))
-    else:  # These unit rows lie up to about 1.6 apart.
+    else:  # These unit rows all lie within 1.8 of each other.
         eps = 1.8 if "just" in name else 5.0
     seconds, cells = fit(X, eps)
     return f"{len(X):,} {name}", *cells, f"{peer:.0f} s ({peer / seconds:.1f}×)"
