@@ -28,6 +28,7 @@ from .clustering import (
     Clusters,
     Rows,
     Search,
+    check_radii,
     eps_for_count,
     find_centres,
     find_clusters,
@@ -35,7 +36,6 @@ from .clustering import (
     grow_clusters,
     nearby,
     nearest_within,
-    sparse_radii,
     summarize,
     sweep,
 )
@@ -247,25 +247,11 @@ class EpsilonClusterer(
             By rising `eps`: `clusters`, `lower_bound`, and the `mean_degree` of distinct rows.
             ``attrs["eps"]`` is this clusterer's own ε.
         """
-        if eps_values is not None:
-            if np.ndim(eps_values) != 1 or not len(eps_values):
-                raise ValueError(f"eps_values must list one or more radii, got {eps_values!r}.")
-            for eps in eps_values:
-                check_radius(eps, "Each of eps_values")
+        check_radii(eps_values)
         model = clone(self).set_params(copy_eps=1.0)  # No near-copies are looked for.
         _, graphs, search = model._read(X, y, keep=True)
         own = self.eps_ if hasattr(self, "eps_") else model._radii(graphs, search)[0]
-        if eps_values is None:
-            eps_values = sparse_radii(graphs)
-            if not eps_values or own <= eps_values[-1]:  # Beyond them, its graph may be dense.
-                eps_values.append(own)
-        radii = np.unique(np.asarray(eps_values, float)).tolist()
-        clusters, lower_bounds, pairs = sweep(graphs, radii, search)
-        degrees = 2 * pairs / graphs.distinct.points.size
-        columns = {"clusters": clusters, "lower_bound": lower_bounds, "mean_degree": degrees}
-        table = pd.DataFrame(columns, pd.Index(radii, name="eps"))
-        table.attrs["eps"] = own
-        return table
+        return sweep(graphs, eps_values, own, search)
 
     def _resources(self) -> Resources:
         return graph_resources(self.n_jobs, self.max_memory, self.device)

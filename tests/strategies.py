@@ -3,6 +3,8 @@
 import numpy as np
 from hypothesis import strategies as st
 
+from sc_estimators.neighbors._codes import Shortener, contraction
+
 SHAPES = ("noise", "lattice", "low rank", "far clusters", "outliers", "copies", "uneven columns")
 
 
@@ -44,3 +46,15 @@ def draw_eps(data, all_distances):
     share = data.draw(st.sampled_from([0, 0.001, 0.02, 0.2, 0.6, 1]))
     tie = positive[int(share * (len(positive) - 1))]
     return float(data.draw(st.sampled_from([tie, np.nextafter(tie, np.inf), np.nextafter(tie, 0)])))
+
+
+def forced_plan(X, length, power):
+    """A `plan_codes` that projects on `length` directions, with a step of 2**power radii."""
+    # The directions of the rows themselves lose the least, so they leave the bound no slack.
+    directions = np.linalg.svd(X - X[0].astype(float), full_matrices=False)[2][:length].T
+
+    def plan(points, frame, *sizes):
+        step = (frame.outer + 2.0**-50) * 2.0**power
+        return Shortener(contraction(directions), directions.shape[1], step)
+
+    return plan

@@ -8,13 +8,14 @@ from ._partitions import Search
 from ._rows import Rows
 from ._search import eps_for_count
 from ._summary import summarize
-from ._sweep import sparse_radii, sweep
+from ._sweep import check_radii, sweep
 
 __all__ = [
     "ClassGraphs",
     "Clusters",
     "Rows",
     "Search",
+    "check_radii",
     "eps_for_count",
     "find_centres",
     "find_clusters",
@@ -22,7 +23,6 @@ __all__ = [
     "grow_clusters",
     "nearby",
     "nearest_within",
-    "sparse_radii",
     "summarize",
     "sweep",
 ]

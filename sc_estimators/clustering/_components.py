@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from .. import _cugraph, cliques
 from .._resources import Resources
 
-_LEAST_GPU_ENTRIES = 2**23  # Below this the CPU is done before the graph is loaded there.
+_LEAST_GPU_ENTRIES = 2**23  # An estimate of where loading the graph there begins to pay.
 
 
 def components(graph: sp.csr_matrix, resources: Resources) -> np.ndarray:

@@ -97,7 +97,6 @@ class Rows(NamedTuple):
 
     def distinct(self, threads: int) -> tuple[Rows, Distinct]:
         """These rows with all their hashes, and the distinct ones of each group."""
-        self._check_kept()
         points = Points(self.values, np.arange(len(self.codes)))
         distinct = distinct_rows(points, self.groups, threads)
         hashes = distinct.hashes[distinct.inverse]
@@ -107,9 +106,8 @@ class Rows(NamedTuple):
     def unchanged(self, rows: np.ndarray, threads: int) -> Points:
         """Some of the rows, read in place."""
         self._check_kept()
-        _check_unchanged(
-            row_hashes(points := Points(self.values, rows), threads), self.hashes[rows]
-        )
+        points = Points(self.values, rows)
+        _check_unchanged(row_hashes(points, threads), self.hashes[rows])
         return points
 
     def keep(self, metric: Metric, rows: np.ndarray, resources: Resources) -> Points | None:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._progress import stage
 from .._resources import Resources
 from .._threads import serial_blas
+from .._validation import check_radius
 from ..neighbors import Advance
 from ._graphs import ClassGraphs, Dense, Graph
 from ._partitions import Search, Stream, partition_class
@@ -50,8 +51,23 @@ def count_clusters(
     return Count(*map(sum, zip(*graphs.map(count, eps, advance), strict=True)))
 
 
-def sweep(graphs: ClassGraphs, radii: Sequence[float], search: Search) -> list[np.ndarray]:
-    """The columns of `Count` for rising `radii`. `graphs` should keep what it finds."""
+def check_radii(eps_values: Any) -> None:
+    """Raise unless `eps_values` is None or a list of radii."""
+    if eps_values is None:
+        return
+    if np.ndim(eps_values) != 1 or not len(eps_values):
+        raise ValueError(f"eps_values must list one or more radii, got {eps_values!r}.")
+    for eps in eps_values:
+        check_radius(eps, "Each of eps_values")
+
+
+def sweep(graphs: ClassGraphs, eps_values: Any, own: float, search: Search) -> pd.DataFrame:
+    """The table of `EpsilonClusterer.sweep`. `graphs` should keep what it finds."""
+    if eps_values is None:
+        eps_values = _sparse_radii(graphs)
+        if not eps_values or own <= eps_values[-1]:  # Beyond them, its graph may be dense.
+            eps_values.append(own)
+    radii = np.unique(np.asarray(eps_values, float)).tolist()
     search = search._replace(effort=search.effort * min(_FITS / len(radii), 1))
     with stage("Finding neighbours", 1, search.verbose) as advance:
         counts = [count_clusters(graphs, radii[-1], search, advance=advance)]
@@ -61,8 +77,14 @@ def sweep(graphs: ClassGraphs, radii: Sequence[float], search: Search) -> list[n
             advance(1)
     clusters, lower_bounds, pairs = np.transpose(counts)
     # A clique stays one as ε grows, and an independent set as it shrinks.
-    lower_bounds = np.maximum.accumulate(lower_bounds)[::-1]
-    return [np.minimum.accumulate(clusters[::-1]), lower_bounds, pairs[::-1]]
+    columns = {
+        "clusters": np.minimum.accumulate(clusters[::-1]),
+        "lower_bound": np.maximum.accumulate(lower_bounds)[::-1],
+        "mean_degree": 2 * pairs[::-1] / graphs.distinct.points.size,
+    }
+    table = pd.DataFrame(columns, pd.Index(radii, name="eps"))
+    table.attrs["eps"] = own
+    return table
 
 
 @serial_blas()
@@ -83,7 +105,7 @@ def sample_distances(graphs: ClassGraphs, neighbors: int) -> tuple[np.ndarray, i
     return distances[(distances > metric.zero) & np.isfinite(distances)], int(is_query.sum())
 
 
-def sparse_radii(graphs: ClassGraphs) -> list[float]:
+def _sparse_radii(graphs: ClassGraphs) -> list[float]:
     """Rising radii, over which the mean degree grows by equal factors to `MAX_MEAN_DEGREE`."""
     distances, queries = sample_distances(graphs, _NEIGHBORS)
     if not len(distances):

@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 
 from sc_estimators import _device, epsilon_graph
 from sc_estimators.neighbors import _blocks
-from sc_estimators.neighbors._codes import Shortener, contraction
 from sc_estimators.neighbors.gpu import _search, _trial
 from tests import oracle
 from tests.gpu import numpy_as_cupy
 from tests.oracle import assert_exact
-from tests.strategies import draw_eps, make_rows, matrices
+from tests.strategies import draw_eps, forced_plan, make_rows, matrices
 
 METRICS = st.sampled_from(["euclidean", "cosine"])
 MATRICES = matrices(max_rows=300, widths=(1, 3, 17, 64, 65, 130))
@@ -36,14 +35,8 @@ def test_triton_edges_equal_brute_force(xp, X, metric, within, is_resident, data
 def test_triton_keeps_every_edge_under_any_projection_and_step(xp, X, metric, length, power, data):
     distances = oracle.distances(X, metric=metric)
     eps = draw_eps(data, distances)
-    directions = np.linalg.svd(X - X[0].astype(float), full_matrices=False)[2][:length].T
-
-    def plan(points, frame, *sizes):
-        step = (frame.outer + 2.0**-50) * 2.0**power
-        return Shortener(contraction(directions), directions.shape[1], step)
-
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_blocks, "plan_codes", plan)
+        patch.setattr(_blocks, "plan_codes", forced_plan(X, length, power))
         assert_exact(epsilon_graph(X, eps, metric=metric, device="cuda"), distances, eps)
 
 

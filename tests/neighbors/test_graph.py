@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 
 from sc_estimators import _device, epsilon_graph
 from sc_estimators.neighbors import _blocks, _cascade
-from sc_estimators.neighbors._codes import Shortener, contraction
 from tests import oracle
 from tests.oracle import assert_exact
-from tests.strategies import SHAPES, draw_eps, make_rows, matrices
+from tests.strategies import SHAPES, draw_eps, forced_plan, make_rows, matrices
 
 METRICS = st.sampled_from(["euclidean", "cosine"])
 
@@ -53,15 +52,8 @@ def test_any_projection_and_step_keep_every_edge(screen, X, metric, length, powe
     """Small inputs are never projected, so force plans on them, good and bad."""
     distances = oracle.distances(X, metric=metric)
     eps = draw_eps(data, distances)
-    # The directions of the rows themselves lose the least, so they leave the bound no slack.
-    directions = np.linalg.svd(X - X[0].astype(float), full_matrices=False)[2][:length].T
-
-    def plan(points, frame, *sizes):
-        step = (frame.outer + 2.0**-50) * 2.0**power
-        return Shortener(contraction(directions), directions.shape[1], step)
-
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_blocks, "plan_codes", plan)
+        patch.setattr(_blocks, "plan_codes", forced_plan(X, length, power))
         assert_exact(epsilon_graph(X, eps, metric=metric), distances, eps)
 
 

@@ -16,7 +16,7 @@ from ._csr import ENTRY_BYTES, assemble_on_gpu
 from ._distances import distances_to_means, pair_distances
 from ._search import PRODUCT_COST, search_blocks
 
-# Starting CUDA and Triton takes seconds, in which two cores search about the larger number.
+# Estimates. Two cores search the larger number in seconds, as long as CUDA may take to start.
 _LEAST_PAIRS, _LEAST_UNASKED_PAIRS = 2**22, 2**35
 _LEAST_ENTRIES = 2**18
 _LEAST_FREE = 2**30
