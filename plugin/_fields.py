@@ -20,6 +20,17 @@ RESULT_FIELDS = {
     "loss": (fo.FloatField, "Its held-out loss in nats: high for hard or mislabelled samples"),
     "confused_with": (fo.StringField, "The likeliest class other than its own"),
 }
+# Further measures add these. Each takes the first free name, so none rules a run's key out.
+ADDED_FIELDS = {
+    "rank": (fo.IntField, "Its place, from 0, in the order in which to spend a budget"),
+    "hardness": (fo.FloatField, "From 0 to 1: high for a high loss and a small cluster"),
+    "conflict": (fo.FloatField, "From 0 to 1: how strongly its neighbours bear other labels"),
+    "conflicts_with": (fo.StringField, "The ID of its nearest neighbour with another label"),
+    "leaked": (fo.BooleanField, "Whether this test sample has a near-copy in training"),
+    "uncovered": (fo.BooleanField, "Whether this test sample is unlike every training sample"),
+    "nearest_train": (fo.StringField, "The ID of the nearest training sample"),
+    "train_distance": (fo.FloatField, "The distance to the nearest training sample"),
+}
 
 
 def numbered(base: str, separator: str = "_") -> Iterator[str]:

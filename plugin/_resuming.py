@@ -25,6 +25,7 @@ def resume(
     key: str | None,
     estimator: Any,
     would_replace: Callable[[AnalysisResults], bool],
+    needs_labels: bool = True,
 ) -> tuple[Inputs, AnalysisResults]:
     """The run under `key`, or else the newest that fits the arguments, or else a new one.
 
@@ -36,7 +37,7 @@ def resume(
     runs = our_runs(dataset)
     if key in runs and view_digest(samples) == view_digest(dataset):
         samples = dataset.load_run_view(key)
-    arguments = view_digest(samples), label_field, embeddings, model
+    arguments = view_digest(samples), label_field, embeddings, model, needs_labels
     if key in runs and (cause := _misfit(runs[key], *arguments)):
         raise ValueError(f"The run {key!r} was made with {cause}. Use analyze to replace it.")
     if key is not None and key not in runs and embeddings is None and model is None:
@@ -44,9 +45,7 @@ def resume(
     fitting = [k for k, r in runs.items() if key in (None, k) and not _misfit(r, *arguments)]
     reader = EpsilonClusterer(**machine_options(estimator))
     if not fitting:
-        inputs = read_inputs(
-            samples, label_field, embeddings, model, key, reader, needs_labels=True
-        )
+        inputs = read_inputs(samples, label_field, embeddings, model, key, reader, needs_labels)
         return inputs, run(inputs, reader, key, {}, replace=False)
 
     found, config = fitting[-1], runs[fitting[-1]]
@@ -59,9 +58,7 @@ def resume(
         embeddings, model = _source(dataset, found, config)
     if config.options.get("metric") == "cosine":  # It leaves zero vectors out.
         reader.set_params(metric="cosine")
-    inputs = read_inputs(
-        samples, config.label_field, embeddings, model, None, reader, needs_labels=True
-    )
+    inputs = read_inputs(samples, config.label_field, embeddings, model, None, reader, needs_labels)
     if inputs.digest != config.input_digest:
         raise ValueError(
             f"The samples, labels or vectors have changed since the run {found!r}. Analyze again."
@@ -80,12 +77,17 @@ def clusterer_of(results: AnalysisResults, estimator: Any) -> EpsilonClusterer:
 
 
 def _misfit(
-    config: AnalysisConfig, view: str, label_field: str | None, embeddings: Any, model: str | None
+    config: AnalysisConfig,
+    view: str,
+    label_field: str | None,
+    embeddings: Any,
+    model: str | None,
+    needs_labels: bool,
 ) -> str | None:
     """What a run was made with that the arguments, or a measure of classes, rule out."""
     if config.view_digest != view:
         return "another view"
-    if config.label_field is None:
+    if config.label_field is None and (needs_labels or label_field not in ("auto", None)):
         return "no labels"
     if label_field not in ("auto", config.label_field):
         return f"the labels {config.label_field!r}"

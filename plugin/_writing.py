@@ -6,7 +6,7 @@ is marked finished only after the last one.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sc_estimators._progress import stage
@@ -21,8 +21,15 @@ from ._database import (
     view_definition,
     write_fields,
 )
-from ._fields import RESULT_FIELDS, declare, mark_of
-from .runs import AnalysisResults, drop_unused_fields, our_runs, refresh, remove_tags
+from ._fields import ADDED_FIELDS, RESULT_FIELDS, declare, mark_of, numbered
+from .runs import (
+    AnalysisConfig,
+    AnalysisResults,
+    drop_unused_fields,
+    our_runs,
+    refresh,
+    remove_tags,
+)
 
 _BATCH = 10_000
 _MAX_VIEW_CHARACTERS = 8_000_000  # A record holds its view, and MongoDB allows it 16 MB.
@@ -43,9 +50,9 @@ def write_run(
         dataset.update_run_config(key, earlier)
         stored = dataset.load_run_results(key, cache=False, load_view=False)
         if earlier.input_digest == config.input_digest:
-            results.inherit_capacity(stored)
+            results.inherit(stored)
         remove_tags(dataset, stored)
-    clear_fields(dataset, [name for name in config.fields.values() if mark_of(dataset, name)], ids)
+    _clear_others(dataset, config, columns, ids)
 
     users = find_ids(dataset, {"tags": config.tag})
     results.user_tagged_ids = sorted(users)
@@ -65,16 +72,18 @@ def amend_run(
     columns: dict[str, list[Any]] | None = None,
     verbose: bool = False,
 ) -> AnalysisResults:
-    """Replace these attributes of a run's results and these of its fields, and nothing else."""
+    """Replace these attributes of a run's results and these of its fields, and nothing else.
+
+    The fields lose their values on every sample but `ids`.
+    """
     dataset, key, config = root_dataset(results.samples), results.key, results.config
     refresh(dataset)
     now = our_runs(dataset).get(key)
     if now is None or now.serialize() != config.serialize():
         raise ValueError(f"The run {key!r} was replaced or deleted while it was being measured.")
-    for name in map(config.fields.__getitem__, columns or ()):
-        if dataset.has_field(name) and mark_of(dataset, name) is None:
-            raise ValueError(f"The run {key!r} cannot write its field {name!r}: it is in use.")
     results = dataset.load_run_results(key, cache=False)  # Another measure may have been added.
+    for role in columns or ():
+        _claim_field(dataset, results, role)
     for name, value in record.items():
         setattr(results, name, value)
     if columns:
@@ -82,8 +91,30 @@ def amend_run(
         dataset.update_run_config(key, results.config)
     replace_results(dataset, results)
     if columns:
+        _clear_others(dataset, results.config, columns, ids)
         _finish(dataset, results, ids, columns, set(), verbose)
     return results
+
+
+def _claim_field(dataset: Any, results: AnalysisResults, role: str) -> None:
+    """Make sure that the run has a field for this role which it may write."""
+    key, fields = results.key, results.config.fields
+    if role in fields and not (
+        dataset.has_field(fields[role]) and not mark_of(dataset, fields[role])
+    ):
+        return
+    if role in RESULT_FIELDS:
+        raise ValueError(f"The run {key!r} cannot write its field {fields[role]!r}: it is in use.")
+    taken = {name for run in our_runs(dataset).values() for name in run.fields.values()}
+    names = numbered(f"{key}_{role}")
+    fields[role] = next(n for n in names if n not in taken and not dataset.has_field(n))
+
+
+def _clear_others(
+    dataset: Any, config: AnalysisConfig, roles: Iterable[str], ids: Sequence[str]
+) -> None:
+    names = [config.fields[role] for role in roles]
+    clear_fields(dataset, [name for name in names if mark_of(dataset, name)], ids)
 
 
 def _finish(
@@ -96,7 +127,7 @@ def _finish(
 ) -> None:
     config = results.config
     for role in columns:
-        declare(dataset, config.fields[role], *RESULT_FIELDS[role])
+        declare(dataset, config.fields[role], *(RESULT_FIELDS | ADDED_FIELDS)[role])
     with stage("Writing results", len(ids), verbose) as advance:
         for batch in blocks(len(ids), _BATCH):
             values = {config.fields[role]: column[batch] for role, column in columns.items()}

@@ -20,6 +20,18 @@ from ._report import describe
 
 FORMAT_VERSION = 1
 METHOD = "sample-complexity"
+# Further measures, by what they depend on: each one's attribute, and its fields' roles.
+_FROM_INPUTS = {
+    "capacity": (),
+    "budget_curve": (),
+    "coreset": ("rank",),
+    "splits": ("leaked", "uncovered", "nearest_train", "train_distance"),
+}
+_FROM_CLUSTERS = {
+    "dominating_capacity": (),
+    "saturation": (),
+    "conflicts": ("conflict", "conflicts_with"),
+}
 
 
 class AnalysisConfig(RunConfig):
@@ -113,6 +125,14 @@ class AnalysisResults(RunResults):
     cluster_pairs: dict[str, list[Any]] | None = None
     capacity: dict[str, Any] | None = None
     dominating_capacity: dict[str, Any] | None = None
+    coreset: dict[str, Any] | None = None
+    budget_curve: dict[str, Any] | None = None
+    conflicts: dict[str, Any] | None = None
+    splits: dict[str, Any] | None = None
+    saturation: dict[str, Any] | None = None
+    cluster_sizes: dict[str, Any] | None = None
+    eps_curve: dict[str, Any] | None = None
+    map: dict[str, Any] | None = None
 
     @property
     def finished(self) -> bool:
@@ -147,21 +167,70 @@ class AnalysisResults(RunResults):
                 axes = display.plot(axes, name=f"{name} samples").ax_
         return display
 
-    def inherit_capacity(self, earlier: AnalysisResults | None) -> None:
-        """Keep what still holds of an earlier run on the same inputs."""
-        if earlier and earlier.capacity and earlier.near_copy_groups == self.near_copy_groups:
-            self.capacity = earlier.capacity
-            if (earlier.eps, earlier.config.options) == (self.eps, self.config.options):
-                self.dominating_capacity = earlier.dominating_capacity
+    def inherit(self, earlier: AnalysisResults | None) -> None:
+        """Keep what still holds of an earlier run on the same inputs, with its fields."""
+        if not earlier or earlier.near_copy_groups != self.near_copy_groups:
+            return
+        is_same = (earlier.eps, earlier.config.options) == (self.eps, self.config.options)
+        for name, roles in (_FROM_INPUTS | _FROM_CLUSTERS if is_same else _FROM_INPUTS).items():
+            if getattr(earlier, name) is not None and (earlier.finished or not roles):
+                setattr(self, name, getattr(earlier, name))
+                self.config.fields |= {role: earlier.config.fields[role] for role in roles}
 
     def copy_labels(self, ids: np.ndarray) -> list[str]:
         """For each of these samples, an ID that it shares with its near-copies."""
         leaders = {member: group[0] for group in self.near_copy_groups for member in group}
         return [leaders.get(sample_id, sample_id) for sample_id in ids.tolist()]
 
+    def items(self) -> fo.DatasetView:
+        """The samples that the run measured. `path` names their fields."""
+        return root_dataset(self.samples).exists(self.path("cluster"))
+
+    def path(self, role: str) -> str:
+        """The path in `items` of one of the run's fields, such as "cluster"."""
+        if role not in self.config.fields:
+            raise ValueError(f"The run {self.key!r} has not measured {role!r}.")
+        return self.config.fields[role]
+
+    def read(self, *roles: str) -> pd.DataFrame:
+        """These of the run's fields, or else all, with a row for each sample ID."""
+        roles = roles or tuple(self.config.fields)
+        ids, *columns = self.items().values(["id", *map(self.path, roles)])
+        return pd.DataFrame(dict(zip(roles, columns, strict=True)), pd.Index(ids, name="id"))
+
     def dominating_view(self) -> fo.DatasetView:
         """The dominating samples."""
-        return root_dataset(self.samples).match({self.config.fields["dominating"]: True})
+        return self.items().match({self.path("dominating"): True})
+
+    def redundant_view(self) -> fo.DatasetView:
+        """The samples that another one stands for."""
+        return self.items().match({self.path("dominating"): False})
+
+    def coreset_view(self, budget: float | None = None) -> fo.DatasetView:
+        """What `select_coreset` chose, in order; or would choose with another `budget`."""
+        rank = self.path("rank")
+        count = self.coreset["n_selected"]
+        return self.items().match({rank: {"$lt": count}}).sort_by(rank, create_index=False)
+
+    def hard_view(self) -> fo.DatasetView:
+        """The samples that `rank_hard_samples` scored, the hardest first."""
+        return self._ranked("hardness")
+
+    def conflict_view(self) -> fo.DatasetView:
+        """The samples that `find_conflicts` listed, the most contradicted first."""
+        return self._ranked("conflict")
+
+    def leaked_view(self) -> fo.DatasetView:
+        """The test samples for which `compare_splits` found a near-copy in training."""
+        return self.items().match({self.path("leaked"): True})
+
+    def uncovered_view(self) -> fo.DatasetView:
+        """The test samples that `compare_splits` found unlike every training sample."""
+        return self.items().match({self.path("uncovered"): True})
+
+    def _ranked(self, role: str) -> fo.DatasetView:
+        path = self.path(role)
+        return self.items().exists(path).sort_by(path, reverse=True, create_index=False)
 
     def __str__(self) -> str:
         return describe(self)

@@ -74,17 +74,17 @@ def ask_for_sources(ctx: Any, inputs: types.Object, needs_labels: bool) -> None:
         )
 
 
-def ask_for_run(ctx: Any, inputs: types.Object) -> None:
+def ask_for_run(ctx: Any, inputs: types.Object, needs_labels: bool = True) -> None:
     """Ask which run to add to, or else for the sources of a first one."""
     runs = {
-        key: f"{key}: {run.label_field}, {run.model or run.embeddings_field}"
+        key: f"{key}: {run.label_field or 'no labels'}, {run.model or run.embeddings_field}"
         for key, run in reversed(our_runs(ctx.dataset).items())
-        if run.label_field is not None and run.embeddings_field is not None
+        if (run.label_field is not None or not needs_labels) and run.embeddings_field is not None
     }
     if runs:
         choice(inputs, "run", "Run", "Its samples, labels and vectors are used", runs)
     else:
-        ask_for_sources(ctx, inputs, needs_labels=True)
+        ask_for_sources(ctx, inputs, needs_labels)
 
 
 def arguments(ctx: Any, *names: str) -> dict[str, Any]:
