@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +20,10 @@ DEFAULT_MODEL = "dinov2-small"
 PIXELS = "pixels"
 _MAX_PIXEL_SIDE = 64
 _BATCH_SIZE = 32
+# On a CPU each thread holds a batch's activations: at most so many images, and so many pixels.
+_CPU_BATCH_SIZE, _CPU_BATCH_PIXELS = 16, 8 * 224**2
+_BATCHES_PER_TURN = 4
+_Loaded = tuple[dict[int, np.ndarray], dict[int, str]]
 
 
 class Batch(NamedTuple):
@@ -91,10 +95,9 @@ class ImageEmbedder:
             return images, failures
 
         with stage("Embedding images", len(paths), self._verbose) as advance:
-            loaded = thread_map(load, blocks(len(paths), _BATCH_SIZE), self._threads)
-            for images, failures in loaded:
-                yield Batch(list(images), self._vectors(list(images.values())), failures)
-                advance(len(images) + len(failures))
+            for batch in self._embedded(load, len(paths), size):
+                yield batch
+                advance(len(batch.indices) + len(batch.failures))
 
     def size_for(self, paths: Sequence[str]) -> int:
         """The input size that suits the model and these images."""
@@ -103,10 +106,27 @@ class ImageEmbedder:
             return min(side, _MAX_PIXEL_SIDE)
         return self._network.input_side(side)
 
-    def _vectors(self, images: list[np.ndarray]) -> np.ndarray:
+    def _embedded(self, load: Callable[[slice], _Loaded], count: int, size: int) -> Iterator[Batch]:
+        """A GPU is fed by threads that decode. On a CPU each thread also runs the network.
+
+        torch's own threads meet after every operation, which wastes most of a busy machine.
+        """
+        if self.model == PIXELS or self._network.device != "cpu":
+            yield from map(self._batch, thread_map(load, blocks(count, _BATCH_SIZE), self._threads))
+            return
+        pieces = blocks(count, min(max(_CPU_BATCH_PIXELS // size**2, 1), _CPU_BATCH_SIZE))
+        for turn in blocks(len(pieces), _BATCHES_PER_TURN * self._threads):
+            work = thread_map(lambda piece: self._batch(load(piece)), pieces[turn], self._threads)
+            # The limit is the whole program's, so it must not last while the caller runs.
+            with torch_threads(1):
+                done = list(work)
+            yield from done
+
+    def _batch(self, loaded: _Loaded) -> Batch:
+        images, failures = loaded
         if not images:
-            return np.empty((0, 0), np.float32)
+            return Batch([], np.empty((0, 0), np.float32), failures)
+        stacked = np.stack(list(images.values()))
         if self.model == PIXELS:
-            return np.stack(images).reshape(len(images), -1) / np.float32(255)
-        with torch_threads(self._threads):
-            return self._network(np.stack(images))
+            return Batch(list(images), stacked.reshape(len(images), -1) / np.float32(255), failures)
+        return Batch(list(images), self._network(stacked), failures)

@@ -8,6 +8,7 @@ import numpy as np
 import timm
 import torch
 import torchvision
+from timm.models.vision_transformer import Attention, VisionTransformer
 
 from .._device import has_bfloat16
 
@@ -22,7 +23,7 @@ class Network:
     """Maps uint8 images of one size to unit vectors."""
 
     def __init__(self, name: str, device: str) -> None:
-        self._device = device
+        self.device = device
         self._fixed_side: int | None = None
         timm_name = _TIMM_ALIASES.get(name, name)
         bare_name = name.removeprefix(_TORCHVISION)
@@ -42,6 +43,9 @@ class Network:
                 "They download on first use. The model 'pixels' needs no download."
             ) from error
         self._module = module.eval().to(device)
+        self._is_halved = device == "cpu" and has_bfloat16()
+        if self._is_halved:
+            _prepare_for_bfloat16(self._module)
         self._mean = 255 * torch.tensor(mean, device=device).view(-1, 1, 1)
         self._std = 255 * torch.tensor(std, device=device).view(-1, 1, 1)
 
@@ -75,10 +79,24 @@ class Network:
         return self._fixed_side or (_SMALL_SIDE if image_side <= _SMALL_SIDE else _USUAL_SIDE)
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
-        pixels = torch.from_numpy(images).to(self._device).permute(0, 3, 1, 2)
-        halve = self._device == "cpu" and has_bfloat16()
+        pixels = torch.from_numpy(images).to(self.device).permute(0, 3, 1, 2)
+        halve = self._is_halved
         # Where it is off, this also suspends the caller's own autocast.
-        precision = torch.autocast(self._device, torch.bfloat16 if halve else None, enabled=halve)
+        precision = torch.autocast(self.device, torch.bfloat16 if halve else None, enabled=halve)
         with torch.no_grad(), precision:
             features = self._module((pixels - self._mean) / self._std)
         return torch.nn.functional.normalize(features.flatten(1).float()).cpu().numpy()
+
+
+def _prepare_for_bfloat16(module: torch.nn.Module) -> None:
+    """Spare a vision transformer the work that autocast on a CPU would repeat, or do slowly."""
+    if not isinstance(module, VisionTransformer):
+        return
+    for layer in module.modules():
+        if type(layer) is torch.nn.Linear:  # It would round the weights again for each batch.
+            layer.to(torch.bfloat16)
+        elif type(layer) is Attention:
+            # The fused kernel is no faster than in float32. Plain products round their scores,
+            # which are far smaller with centred keys; the softmax ignores that shift.
+            layer.fused_attn = False  # type: ignore[misc]
+            layer.k_norm.register_forward_hook(lambda _, __, keys: keys - keys.mean(-2, True))
