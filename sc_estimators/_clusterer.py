@@ -32,8 +32,11 @@ from .clustering import (
     eps_for_count,
     find_centres,
     find_clusters,
+    fitted_clusters,
+    given_clusters,
     graph_by_class,
     grow_clusters,
+    keep_clusters,
     nearby,
     nearest_within,
     summarize,
@@ -120,6 +123,8 @@ class EpsilonClusterer(
         How many rows would go if one of each such chain were kept.
     conflict_indices_ : ndarray
         Labelled rows with a near-copy under another label.
+    kept_labels_ : ndarray
+        After `refit`, the earlier number of each cluster that was kept.
 
     Examples
     --------
@@ -181,10 +186,28 @@ class EpsilonClusterer(
 
         `partial_fit` and `graph` read X again. It is referred to, not copied or pickled.
         """
+        return self._fit(X, y)
+
+    def refit(self, X: Any, y: Any, labels: Any, check: bool = True) -> EpsilonClusterer:
+        """Fit, but keep the clusters of an earlier fit, whose rows may since have come and gone.
+
+        `labels` holds each row's earlier cluster, or -1 for a new row, which is placed as in
+        `partial_fit`. Set `eps` to the earlier radius. Cluster i had the number
+        ``kept_labels_[i]``, and new clusters follow those.
+
+        `check` measures every pair in a cluster, and places again the rows that no longer fit.
+        Turn it off only if no row with a number has changed.
+        """
+        return self._fit(X, y, np.asarray(labels), check)
+
+    def _fit(self, X: Any, y: Any, labels: Any = None, check: bool = True) -> EpsilonClusterer:
         forget_fit(self)
         rows, graphs, search = self._read(X, y, keep=self.n_clusters is not None)
         self.eps_, self.copy_eps_ = self._radii(graphs, search)
         clusters = find_clusters(graphs, self.eps_, search)
+        if labels is not None:
+            self.kept_labels_, kept = given_clusters(graphs, labels, self.eps_, check)
+            clusters = keep_clusters(graphs, clusters, kept, self.eps_, self.verbose)
         copies = graphs.chains(self.copy_eps_, self.verbose)
         self._is_growing = False
         return self._store(rows, graphs.distinct, clusters, copies, graphs.resources)
@@ -211,24 +234,11 @@ class EpsilonClusterer(
         rows, n_old = self._rows.append(X, y if self.per_class else None), len(self.labels_)
         resources = resources.after_rows(len(rows.codes), _ROW_BYTES)
         rows, distinct = rows.distinct(resources.threads)
-
-        def known(values: np.ndarray, otherwise: Any) -> np.ndarray:
-            return np.append(values, np.full(len(X), otherwise))[distinct.points.rows]
-
-        old = self.summary().reindex(pd.Index(rows.names, object))
-        before = Clusters(
-            known(self.labels_, -1),
-            np.isin(distinct.points.rows, self.independent_indices_),
-            known(self.degrees_, 0),
-            known(self.component_labels_, -1),
-            old["max_clique"].fillna(0).to_numpy(int),
-            old["max_clique_exact"].to_numpy(bool, na_value=True),
-        )
+        before, chains = fitted_clusters(self, rows.names, distinct)
         added = np.bincount(distinct.inverse[n_old:], minlength=distinct.points.size)
         clusters = grow_clusters(
             metric, distinct, before, added, self.eps_, resources, self.verbose
         )
-        chains = known(self.copy_labels_, -1)
         copies = copy_groups(
             metric, distinct.points, self.copy_eps_, resources, self.verbose, chains
         )

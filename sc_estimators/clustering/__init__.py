@@ -1,8 +1,9 @@
 """ε-clusters of distinct rows, class by class: neighbours and cliques put together."""
 
 from ._clusters import Clusters, find_centres, find_clusters
+from ._earlier import fitted_clusters, given_clusters
 from ._graphs import ClassGraphs
-from ._growth import grow_clusters
+from ._growth import grow_clusters, keep_clusters
 from ._lookup import graph_by_class, nearby, nearest_within
 from ._partitions import Search
 from ._rows import Rows
@@ -19,8 +20,11 @@ __all__ = [
     "eps_for_count",
     "find_centres",
     "find_clusters",
+    "fitted_clusters",
+    "given_clusters",
     "graph_by_class",
     "grow_clusters",
+    "keep_clusters",
     "nearby",
     "nearest_within",
     "summarize",
