@@ -11,7 +11,7 @@ import numpy as np
 from .._device import check_device, torch_device
 from .._progress import stage
 from .._threads import blocks, thread_count, thread_map, torch_threads
-from ._images import UNREADABLE, load_image, typical_side
+from ._images import UNREADABLE, Source, load_image, typical_side
 
 if TYPE_CHECKING:
     from ._networks import Network
@@ -75,7 +75,7 @@ class ImageEmbedder:
 
         return Network(self.model, torch_device(self._device))
 
-    def batches(self, paths: Sequence[str]) -> Iterator[Batch]:
+    def batches(self, paths: Sequence[Source]) -> Iterator[Batch]:
         """Embed `paths` in order. A file that cannot be read is reported, and the rest go on."""
         if not len(paths):
             return
@@ -96,7 +96,7 @@ class ImageEmbedder:
                 yield Batch(list(images), self._vectors(list(images.values())), failures)
                 advance(len(images) + len(failures))
 
-    def size_for(self, paths: Sequence[str]) -> int:
+    def size_for(self, paths: Sequence[Source]) -> int:
         """The input size that suits the model and these images."""
         side = typical_side(paths) or _MAX_PIXEL_SIDE
         if self.model == PIXELS:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -12,14 +12,25 @@ from PIL import Image, ImageOps
 UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 _SIZE_SAMPLE = 200
 
+# A file's path; or a function that gives an RGB image, such as a crop or a video's frame. It is
+# called from several threads, and raises one of UNREADABLE if there is no such image.
+Source = str | Callable[[], Image.Image]
 
-def load_image(path: str, size: int) -> np.ndarray:
-    """The whole image, upright, on white where transparent, as (size, size, 3) uint8.
+
+def load_image(source: Source, size: int) -> np.ndarray:
+    """The whole image as (size, size, 3) uint8.
 
     It is squeezed rather than cropped: two images that differ only near an edge still differ.
     """
+    image = source() if callable(source) else open_image(source, 2 * size)
+    return np.asarray(image.resize((size, size), Image.Resampling.BICUBIC))
+
+
+def open_image(path: str, enough: int | None = None) -> Image.Image:
+    """A file in RGB, upright, on white where transparent; at full size, or with sides `enough`."""
     with Image.open(path) as file:
-        file.draft("RGB", (2 * size, 2 * size))
+        if enough is not None:
+            file.draft("RGB", (enough, enough))
         image = ImageOps.exif_transpose(file)
     if image.mode[0] in "IF":  # Pillow's own conversion clips deep images at 255.
         levels = np.nan_to_num(np.asarray(image, np.float64), posinf=0).clip(0)
@@ -29,13 +40,13 @@ def load_image(path: str, size: int) -> np.ndarray:
         image = Image.fromarray(np.rint(np.minimum(levels / white, 1) * 255).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image.convert("RGB").resize((size, size), Image.Resampling.BICUBIC))
+    return image.convert("RGB")
 
 
-def typical_side(paths: Sequence[str]) -> int | None:
+def typical_side(sources: Sequence[Source]) -> int | None:
     """The median longer side of a sample of the images, or None if none of them opens."""
     sides = []
-    for path in sorted(paths)[:: max(len(paths) // _SIZE_SAMPLE, 1)]:
-        with suppress(*UNREADABLE), Image.open(path) as image:
+    for source in sorted(sources, key=str)[:: max(len(sources) // _SIZE_SAMPLE, 1)]:
+        with suppress(*UNREADABLE), source() if callable(source) else Image.open(source) as image:
             sides.append(max(image.size))
     return int(np.median(sides)) if sides else None
