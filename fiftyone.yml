@@ -9,3 +9,13 @@ operators:
   - analyze
   - score_overlap
   - probe_capacity
+  - sweep_eps
+  - change_eps
+  - compute_map
+  - compare_runs
+  - open_panel
+  - show_cluster
+  - list_runs
+  - delete_run
+panels:
+  - sample_complexity

@@ -12,11 +12,19 @@ from typing import Any
 _HOMES = {
     "AnalysisResults": "runs",
     "analyze": "_analysis",
+    "change_eps": "_radius",
+    "cluster_view": "_views",
+    "compare_runs": "_comparing",
+    "compute_map": "_mapping",
+    "confusion_view": "_views",
+    "delete_run": "_listing",
+    "list_runs": "_listing",
     "load_folder": "_folders",
     "probe_capacity": "_capacity",
     "score_overlap": "_overlap",
+    "sweep_eps": "_radius",
 }
-__all__ = ["AnalysisResults", "analyze", "load_folder", "probe_capacity", "score_overlap"]
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
@@ -33,3 +41,4 @@ def register(plugin: Any) -> None:
     """FiftyOne's hook for adding operators."""
     for operator in import_module("fiftyone_sample_complexity.operators").OPERATORS:
         plugin.register(operator)
+    plugin.register(import_module("fiftyone_sample_complexity.panel").SampleComplexityPanel)

@@ -64,6 +64,11 @@ def replace_results(dataset: fo.Dataset, results: Any) -> None:
     old.fs.delete(old.grid_id)
 
 
+def results_version(dataset: fo.Dataset, key: str) -> str:
+    """Changes whenever a run's results are stored anew."""
+    return str(dataset._doc.runs[key].results.grid_id)
+
+
 def read_field(samples: Any, path: str) -> Iterator[tuple[str, Any]]:
     """Yield the ID and the stored, undecoded value of each sample that has one."""
     pipeline = [{"$project": {"value": f"${path}"}}]

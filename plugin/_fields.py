@@ -26,6 +26,7 @@ ADDED_FIELDS = {
     "hardness": (fo.FloatField, "From 0 to 1: high for a high loss and a small cluster"),
     "conflict": (fo.FloatField, "From 0 to 1: how strongly its neighbours bear other labels"),
     "conflicts_with": (fo.StringField, "The ID of its nearest neighbour with another label"),
+    "map_point": (fo.IntField, "Its point on the panel's map, or that of the sample most like it"),
     "leaked": (fo.BooleanField, "Whether this test sample has a near-copy in training"),
     "uncovered": (fo.BooleanField, "Whether this test sample is unlike every training sample"),
     "nearest_train": (fo.StringField, "The ID of the nearest training sample"),

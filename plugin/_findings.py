@@ -47,6 +47,7 @@ def find(clusterer: EpsilonClusterer, inputs: Inputs) -> Findings:
         "n_samples": len(ids),
         "n_clusters": clusterer.n_clusters_,
         "lower_bound": clusterer.lower_bound_,
+        "cluster_sizes": size_table(clusterer.cluster_sizes_),
         "eps": clusterer.eps_,
         "copy_eps": clusterer.copy_eps_,
         "n_near_copies": clusterer.n_near_copies_,
@@ -69,6 +70,12 @@ def find(clusterer: EpsilonClusterer, inputs: Inputs) -> Findings:
     scorer = JSOverlapScorer(**{name: getattr(clusterer, name) for name in SHARED_OPTIONS})
     add_overlap(findings, inputs, scorer, X, clusterer.copy_labels_, clusterer)
     return findings
+
+
+def size_table(sizes: np.ndarray) -> dict[str, list[int]]:
+    """How many clusters have each size, by rising size."""
+    distinct, counts = np.unique(sizes, return_counts=True)
+    return {"size": distinct.tolist(), "clusters": counts.tolist()}
 
 
 def add_overlap(

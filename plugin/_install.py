@@ -18,6 +18,7 @@ PLUGIN_NAME = "@sc/sample-complexity"
 def manifest() -> dict[str, Any]:
     """The plugin's `fiftyone.yml`. The repository's copy is not part of a wheel."""
     from .operators import OPERATORS
+    from .panel import SampleComplexityPanel
 
     package = metadata("fiftyone-sample-complexity")
     return {
@@ -28,6 +29,7 @@ def manifest() -> dict[str, Any]:
         "fiftyone": {"version": ">=1.22"},
         "py_entry": "plugin/__init__.py",
         "operators": [operator().config.name for operator in OPERATORS],
+        "panels": [SampleComplexityPanel().config.name],
     }
 
 

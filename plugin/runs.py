@@ -27,6 +27,7 @@ _FROM_INPUTS = {
     "coreset": ("rank",),
     "splits": ("leaked", "uncovered", "nearest_train", "train_distance"),
 }
+_FROM_DISTANCES = {"eps_curve": (), "recount": (), "map": ("map_point",)}
 _FROM_CLUSTERS = {
     "dominating_capacity": (),
     "saturation": (),
@@ -133,6 +134,7 @@ class AnalysisResults(RunResults):
     cluster_sizes: dict[str, Any] | None = None
     eps_curve: dict[str, Any] | None = None
     map: dict[str, Any] | None = None
+    recount: dict[str, Any] | None = None
 
     @property
     def finished(self) -> bool:
@@ -172,7 +174,11 @@ class AnalysisResults(RunResults):
         if not earlier or earlier.near_copy_groups != self.near_copy_groups:
             return
         is_same = (earlier.eps, earlier.config.options) == (self.eps, self.config.options)
-        for name, roles in (_FROM_INPUTS | _FROM_CLUSTERS if is_same else _FROM_INPUTS).items():
+        kept = _FROM_INPUTS | _FROM_CLUSTERS if is_same else _FROM_INPUTS
+        radius = {"eps": None, "n_clusters": None}
+        if earlier.config.options | radius == self.config.options | radius:
+            kept = kept | _FROM_DISTANCES
+        for name, roles in kept.items():
             if getattr(earlier, name) is not None and (earlier.finished or not roles):
                 setattr(self, name, getattr(earlier, name))
                 self.config.fields |= {role: earlier.config.fields[role] for role in roles}

@@ -2,6 +2,20 @@
 
 from ._analyze import Analyze
 from ._capacity import ProbeCapacity
+from ._exploring import ChangeEps, CompareRuns, ComputeMap, SweepEps
+from ._managing import DeleteRun, ListRuns, OpenPanel, ShowCluster
 from ._overlap import ScoreOverlap
 
-OPERATORS = (Analyze, ScoreOverlap, ProbeCapacity)
+OPERATORS = (
+    Analyze,
+    ScoreOverlap,
+    ProbeCapacity,
+    SweepEps,
+    ChangeEps,
+    ComputeMap,
+    CompareRuns,
+    OpenPanel,
+    ShowCluster,
+    ListRuns,
+    DeleteRun,
+)

@@ -54,8 +54,15 @@ class Measure(foo.Operator):
         if ctx.delegated:
             ctx.set_progress(1.0, f"Run {results.key!r}: {findings(results)[0]}")
         else:
-            yield ctx.ops.show_output(*_output(results))
+            yield ctx.ops.show_output(*(_done if ctx.panel_id else _output)(results))
             yield ctx.ops.reload_dataset()
+
+
+def _done(results: AnalysisResults) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The panel that asked for the work shows its results."""
+    outputs = types.Object()
+    outputs.view("done", types.Success(label=verbatim(f"The run {results.key!r} is ready.")))
+    return types.Property(outputs).to_json(), {}
 
 
 def _output(results: AnalysisResults) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -1,0 +1,98 @@
+"""A 2-D map of a run's vectors, of bounded size."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.manifold import TSNE
+from sklearn.metrics import pairwise_distances_argmin
+from sklearn.preprocessing import normalize
+
+from sc_estimators._progress import stage
+from sc_estimators._threads import blocks
+
+from ._radius import machine_clusterer
+from ._resuming import resume
+from ._writing import amend_run
+from .runs import AnalysisResults
+
+DEFAULT_POINTS = 3_000
+_LEAST_POINTS, _MOST_POINTS = 10, 20_000
+_DIRECTIONS, _PERPLEXITY, _BLOCK = 50, 30, 4_096
+
+
+def compute_map(
+    samples: Any,
+    label_field: str | None = "auto",
+    embeddings: Any = None,
+    *,
+    model: str | None = None,
+    key: str | None = None,
+    max_points: int = DEFAULT_POINTS,
+    verbose: bool = True,
+) -> AnalysisResults:
+    """Lay a run's samples out in two dimensions by t-SNE, and add that to the run as `map`.
+
+    The run is chosen as in `probe_capacity`. Each sample's field `map_point` numbers its point:
+    its own, or if it is not drawn, that of the drawn sample most like it.
+
+    Parameters
+    ----------
+    samples, label_field, embeddings, model, key, verbose
+        As in `analyze`.
+    max_points : int
+        Of more samples than this, so many are drawn at random. From 10 to 20,000.
+    """
+    check_points(max_points)
+    machine = machine_clusterer(verbose, {})
+    inputs, results = resume(
+        samples, label_field, embeddings, model, key, machine, lambda _: False, needs_labels=False
+    )
+    drawn = np.sort(np.random.default_rng(0).permutation(len(inputs.X))[:max_points])
+    is_cosine = results.config.options.get("metric") == "cosine"
+    positions, points = _lay_out(inputs.X, drawn, is_cosine, verbose)
+    numbers = {name: number for number, name in enumerate(results.classes)}
+    labels = [None] * len(drawn) if inputs.labels is None else inputs.labels[drawn]
+    x, y = positions.round(4).T.tolist()
+    record = {"map": {"x": x, "y": y, "class": list(map(numbers.get, labels))}}
+    return amend_run(results, record, inputs.ids.tolist(), {"map_point": points.tolist()}, verbose)
+
+
+def check_points(count: Any) -> None:
+    if not isinstance(count, Integral) or not _LEAST_POINTS <= int(count) <= _MOST_POINTS:
+        raise ValueError(
+            f"max_points must be a whole number from {_LEAST_POINTS} to {_MOST_POINTS:,}, "
+            f"got {count!r}."
+        )
+
+
+def _lay_out(
+    X: np.ndarray, drawn: np.ndarray, is_cosine: bool, verbose: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The drawn rows' positions, within ±1, and for every row the number of its point."""
+
+    def read(rows: Any) -> np.ndarray:
+        return normalize(X[rows].astype(float)) if is_cosine else X[rows].astype(float)
+
+    sample = read(drawn)
+    points, positions = np.zeros(len(X), int), np.zeros((len(drawn), 2))
+    if np.ptp(sample, axis=0).any():  # Identical rows have no directions.
+        with stage("Laying out the map", 1, verbose):
+            pca = PCA(min(_DIRECTIONS, *sample.shape), random_state=0).fit(sample)
+            sample = pca.transform(sample)
+            if sample.shape[1] <= 2:
+                positions[:, : sample.shape[1]] = sample
+            else:
+                perplexity = min(_PERPLEXITY, (len(drawn) - 1) / 3)
+                tsne = TSNE(perplexity=max(perplexity, 1), max_iter=500, random_state=0)
+                positions[:] = tsne.fit_transform(sample / np.abs(sample).max())
+        positions /= np.abs(positions).max()
+        with stage("Placing the other samples", len(X), verbose) as advance:
+            for block in blocks(len(X) if len(X) > len(drawn) else 0, _BLOCK):
+                points[block] = pairwise_distances_argmin(pca.transform(read(block)), sample)
+                advance(block.stop - block.start)
+    points[drawn] = np.arange(len(drawn))
+    return positions, points

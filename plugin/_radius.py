@@ -1,0 +1,91 @@
+"""Choose a run's ε: count its clusters at many radii, and cluster it again at one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from sc_estimators import EpsilonClusterer
+from sc_estimators._validation import check_radius
+from sc_estimators.clustering import check_radii
+
+from ._analysis import run
+from ._database import root_dataset
+from ._resuming import clusterer_of, resume
+from ._writing import amend_run
+from .runs import AnalysisResults, plain
+
+
+def sweep_eps(
+    samples: Any,
+    label_field: str | None = "auto",
+    embeddings: Any = None,
+    *,
+    model: str | None = None,
+    key: str | None = None,
+    eps_values: Sequence[float] | None = None,
+    verbose: bool = True,
+    **options: Any,
+) -> AnalysisResults:
+    """Count a run's clusters at many ε, and add that table to it as `eps_curve`.
+
+    The run is chosen as in `probe_capacity`. No sample changes.
+
+    Parameters
+    ----------
+    samples, label_field, embeddings, model, key, verbose
+        As in `analyze`.
+    eps_values : list of float, optional
+        As in `EpsilonClusterer.sweep`.
+    **options
+        `device` and `n_jobs`.
+    """
+    check_radii(eps_values)
+    machine = machine_clusterer(verbose, options)
+    inputs, results = resume(
+        samples, label_field, embeddings, model, key, machine, lambda _: False, needs_labels=False
+    )
+    table = clusterer_of(results, machine).sweep(inputs.X, inputs.labels, eps_values)
+    return amend_run(results, {"eps_curve": plain(table.reset_index())})
+
+
+def change_eps(
+    samples: Any,
+    eps: float,
+    embeddings: Any = None,
+    *,
+    key: str | None = None,
+    verbose: bool = True,
+    **options: Any,
+) -> AnalysisResults:
+    """Analyze a run again at another ε, with its own samples, labels, vectors and options.
+
+    The run is chosen as in `probe_capacity`. As in any rerun, overlap is scored in the default
+    way, and measures that depend on the clusters are dropped.
+
+    Parameters
+    ----------
+    samples, embeddings, key, verbose
+        As in `analyze`.
+    eps : float
+    **options
+        `device` and `n_jobs`.
+    """
+    check_radius(eps, "eps")
+    machine = machine_clusterer(verbose, options)
+    inputs, earlier = resume(
+        samples, "auto", embeddings, None, key, machine, lambda _: True, needs_labels=False
+    )
+    given = {name: value for name, value in earlier.config.options.items() if name != "n_clusters"}
+    clusterer = clusterer_of(earlier, machine).set_params(eps=eps)
+    results = run(inputs, clusterer, earlier.key, given | {"eps": eps})
+    results.config.automatic_key = earlier.config.automatic_key  # The user has not named it.
+    root_dataset(samples).update_run_config(results.key, results.config)
+    return results
+
+
+def machine_clusterer(verbose: bool, options: dict[str, Any]) -> EpsilonClusterer:
+    """A clusterer that only says where to work, for a measure that takes the rest from its run."""
+    if unknown := sorted(options.keys() - {"device", "n_jobs"}):
+        raise TypeError(f"Unexpected arguments: {', '.join(unknown)}. The run's own options serve.")
+    return EpsilonClusterer(verbose=verbose, **options)

@@ -1,0 +1,60 @@
+"""The samples behind a cluster, a cell of the heatmap, or a part of the map."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import fiftyone as fo
+
+from ._labels import _label_path
+from .runs import AnalysisResults
+
+
+def cluster_view(results: AnalysisResults, ids: str | Iterable[str]) -> fo.DatasetView:
+    """The clusters of these samples, each with its dominating sample first."""
+    items, path = results.items(), results.path("cluster")
+    ids = [ids] if isinstance(ids, str) else list(ids)
+    clusters = items.select(ids).distinct(path)
+    if not clusters and items.has_field("sample_id"):  # The run is of these samples' parts.
+        clusters = items.select_by("sample_id", ids).distinct(path)
+    if not clusters:
+        raise ValueError(f"The run {results.key!r} did not measure any of these samples.")
+    return _by_cluster(results, items.match({path: {"$in": clusters}}))
+
+
+def size_view(results: AnalysisResults, least: int, most: int) -> fo.DatasetView:
+    """The clusters of these sizes, each with its dominating sample first."""
+    sizes = {results.path("cluster_size"): {"$gte": least, "$lte": most}}
+    return _by_cluster(results, results.items().match(sizes))
+
+
+def class_view(results: AnalysisResults, name: Any) -> fo.DatasetView:
+    """A class, cluster by cluster. None stands for no label."""
+    items = results.items()
+    if results.config.label_field is not None and results.config.options.get("per_class", True):
+        items = items.match({_label_path(items, results.config.label_field): name})
+    return _by_cluster(results, items)
+
+
+def confusion_view(results: AnalysisResults, first: Any, second: Any) -> fo.DatasetView:
+    """The samples of either class whose likeliest other class is the other, by falling loss."""
+    items, confused = results.items(), results.path("confused_with")
+    for name in (first, second):
+        if name not in results.classes:
+            raise ValueError(f"The run {results.key!r} has no class {name!r}.")
+    label = _label_path(items, str(results.config.label_field))
+    either = [{label: a, confused: str(b)} for a, b in ((first, second), (second, first))]
+    ranked = {"reverse": True, "create_index": False}
+    return items.match({"$or": either}).sort_by(results.path("loss"), **ranked)
+
+
+def map_view(results: AnalysisResults, points: Iterable[int]) -> fo.DatasetView:
+    """The samples at these points of the map."""
+    return results.items().match({results.path("map_point"): {"$in": sorted(points)}})
+
+
+def _by_cluster(results: AnalysisResults, view: fo.DatasetView) -> fo.DatasetView:
+    order = {"cluster_size": -1, "cluster": 1, "dominating": -1, "distance": 1}
+    keys = [(results.path(role), direction) for role, direction in order.items()]
+    return view.sort_by(keys, create_index=False)

@@ -1,0 +1,108 @@
+"""The operators behind the panel's curve of ε, its map and its comparison."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from fiftyone.operators import types
+
+from sc_estimators._validation import check_radius
+
+from .._comparing import compare_runs, why_incomparable
+from .._listing import load_run
+from .._mapping import DEFAULT_POINTS, check_points, compute_map
+from .._radius import change_eps, sweep_eps
+from ..runs import AnalysisResults, our_runs
+from ._forms import arguments, ask_for_run, choice, flag
+from ._measure import Measure
+
+
+class SweepEps(Measure):
+    """Calls `sweep_eps`."""
+
+    naming = (
+        "sweep_eps",
+        "Count clusters at many ε",
+        "See how the number of dominating samples falls as the radius grows",
+        "timeline",
+    )
+
+    def ask(self, ctx: Any, inputs: types.Object) -> None:
+        ask_for_run(ctx, inputs, needs_labels=False)
+
+    def measure(self, ctx: Any) -> AnalysisResults:
+        return sweep_eps(**arguments(ctx))
+
+
+class ChangeEps(Measure):
+    """Calls `change_eps`."""
+
+    naming = ("change_eps", "Change ε", "Cluster a run's samples again, at another radius", "tune")
+
+    def ask(self, ctx: Any, inputs: types.Object) -> None:
+        if not our_runs(ctx.dataset):
+            raise ValueError("There is no run yet. Use Analyze sample complexity.")
+        ask_for_run(ctx, inputs, needs_labels=False)
+        hint = "Samples closer than this may stand for each other. A larger ε keeps fewer"
+        _ask_for_eps(ctx, inputs, hint, required=True)
+        warning = (
+            "This replaces the run's clusters and its tag, scores overlap in the default way, and "
+            "drops the measures that depend on the clusters."
+        )
+        inputs.view("effect", types.Notice(label=warning))
+
+    def measure(self, ctx: Any) -> AnalysisResults:
+        return change_eps(ctx.dataset, ctx.params["eps"], key=ctx.params.get("run"))
+
+
+class ComputeMap(Measure):
+    """Calls `compute_map`."""
+
+    naming = ("compute_map", "Draw a 2-D map", "Lay the samples out by their likeness", "map")
+
+    def ask(self, ctx: Any, inputs: types.Object) -> None:
+        ask_for_run(ctx, inputs, needs_labels=False)
+        points = inputs.int(
+            "max_points",
+            default=DEFAULT_POINTS,
+            label="Most points",
+            description="Of more samples, so many are drawn. Each stands for those most like it",
+        )
+        flag(points, ctx.params.get("max_points"), check_points)
+
+    def measure(self, ctx: Any) -> AnalysisResults:
+        return compute_map(**arguments(ctx, "max_points"))
+
+
+class CompareRuns(Measure):
+    """Calls `compare_runs`."""
+
+    naming = (
+        "compare_runs",
+        "Compare two runs",
+        "Count both runs' clusters at one ε, for the Sample complexity panel's Compare tab",
+        "compare_arrows",
+    )
+
+    def ask(self, ctx: Any, inputs: types.Object) -> None:
+        keys = list(reversed(our_runs(ctx.dataset)))
+        if len(keys) < 2:
+            raise ValueError("This needs two runs. Analyze two views, such as two splits.")
+        choice(inputs, "run", "Run", "Its ε serves, unless you give one", {k: k for k in keys})
+        key = ctx.params.get("run") or keys[0]
+        others = {other: other for other in keys if other != key}
+        choice(inputs, "other", "Other run", "Its clusters and tags stay as they are", others)
+        _ask_for_eps(ctx, inputs, "Counts compare only at one radius. Empty: the first run's")
+        other = ctx.params.get("other") or next(iter(others))
+        if cause := why_incomparable(load_run(ctx.dataset, key), load_run(ctx.dataset, other)):
+            raise ValueError(cause)
+
+    def measure(self, ctx: Any) -> AnalysisResults:
+        key, other = ctx.params["run"], ctx.params["other"]
+        compare_runs(ctx.dataset, key, other, ctx.params.get("eps") or None)
+        return load_run(ctx.dataset, key)
+
+
+def _ask_for_eps(ctx: Any, inputs: types.Object, hint: str, required: bool = False) -> None:
+    eps = inputs.float("eps", label="Radius ε", description=hint, required=required)
+    flag(eps, ctx.params.get("eps"), lambda value: check_radius(value, "ε"))
