@@ -7,7 +7,7 @@ from typing import Any
 from sc_estimators import EpsilonClusterer
 
 from ._database import dataset_of
-from ._findings import SHARED_OPTIONS, find
+from ._findings import SHARED_OPTIONS, Findings, find
 from ._inputs import Inputs, read_inputs
 from ._keys import choose_key, field_names, tag_name, view_digest
 from ._probing import add_capacity
@@ -69,10 +69,11 @@ def run(
     key: str | None,
     options: dict[str, Any],
     replace: bool = True,
+    findings: Findings | None = None,
 ) -> AnalysisResults:
     """Measure the inputs with a clusterer made from `options`, and create or `replace` a run."""
     samples, dataset = inputs.samples, dataset_of(inputs.samples)
-    columns, record = find(clusterer, inputs)
+    columns, record = findings or find(clusterer, inputs)
 
     refresh(dataset)  # Embedding can take long enough for fields, tags and runs to have changed.
     view = view_digest(samples)

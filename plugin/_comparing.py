@@ -108,6 +108,16 @@ def side_by_side(first: AnalysisResults, second: AnalysisResults, eps: float) ->
     return frame
 
 
+def totals(counts: pd.DataFrame) -> list[str]:
+    """A sentence for each run in a table of `compare_runs`."""
+    sums, eps = counts.sum(), counts.attrs["eps"]
+    return [
+        f"{key} keeps {sums[key, 'clusters']:,} of {sums[key, 'samples']:,} "
+        f"({sums[key, 'clusters'] / sums[key, 'samples']:.0%}) at ε = {eps:.3g}."
+        for key in counts.columns.unique(0)
+    ]
+
+
 def _counts(results: AnalysisResults) -> dict[float, dict[str, list[Any]]]:
     """The run's tables of counts, by ε."""
     again = {} if results.recount is None else {results.recount["eps"]: results.recount["table"]}

@@ -13,10 +13,11 @@ from sc_estimators._validation import check_class_count
 from sc_estimators.neighbors import TooManyEdgesError
 
 from ._inputs import Inputs
-from .runs import plain
+from .runs import AnalysisResults, plain
 
 SHARED_OPTIONS = ("device", "n_jobs", "verbose", "random_state")
 _MAX_CLUSTER_PAIRS = 1000
+_OVERLAP = ("overlap", "overlap_stderr", "overlap_notes", "overlap_options")
 
 
 class Findings(NamedTuple):
@@ -28,6 +29,33 @@ class Findings(NamedTuple):
 
 def find(clusterer: EpsilonClusterer, inputs: Inputs) -> Findings:
     """Cluster the samples and, where their labels allow it, score the overlap of their classes."""
+    findings = _find_clusters(clusterer, inputs)
+    X, labels, record = inputs.X, inputs.labels, findings.record
+    if labels is None:
+        return findings
+    try:
+        check_class_count(len(X), len(record["classes"]), "Overlap")
+    except ValueError as error:
+        record["overlap_notes"] = [str(error)]
+        return findings
+    scorer = JSOverlapScorer(**{name: getattr(clusterer, name) for name in SHARED_OPTIONS})
+    add_overlap(findings, inputs, scorer, X, clusterer.copy_labels_, clusterer)
+    return findings
+
+
+def find_again(clusterer: EpsilonClusterer, inputs: Inputs, earlier: AnalysisResults) -> Findings:
+    """Cluster the inputs of a run, and keep all of its overlap that does not depend on clusters."""
+    columns, record = findings = _find_clusters(clusterer, inputs)
+    record |= {name: getattr(earlier, name) for name in _OVERLAP}
+    record["per_class"] = earlier.per_class | record["per_class"]
+    if earlier.overlap is not None:
+        record["per_class"]["cluster_dispersity"] = [None] * len(record["per_class"]["class"])
+        scores = earlier.read("class_overlap", "loss", "confused_with").reindex(inputs.ids)
+        columns |= scores.astype(object).where(scores.notna(), None).to_dict("list")
+    return findings
+
+
+def _find_clusters(clusterer: EpsilonClusterer, inputs: Inputs) -> Findings:
     X, ids, labels = inputs.X, inputs.ids, inputs.labels
     clusterer.fit(X, labels)
     centres = clusterer.dominating_indices_[clusterer.labels_]
@@ -59,17 +87,7 @@ def find(clusterer: EpsilonClusterer, inputs: Inputs) -> Findings:
         "overlap": None,
         "overlap_notes": [],
     }
-    findings = Findings(columns, record)
-    if labels is None:
-        return findings
-    try:
-        check_class_count(len(X), len(record["classes"]), "Overlap")
-    except ValueError as error:
-        record["overlap_notes"] = [str(error)]
-        return findings
-    scorer = JSOverlapScorer(**{name: getattr(clusterer, name) for name in SHARED_OPTIONS})
-    add_overlap(findings, inputs, scorer, X, clusterer.copy_labels_, clusterer)
-    return findings
+    return Findings(columns, record)
 
 
 def size_table(sizes: np.ndarray) -> dict[str, list[int]]:

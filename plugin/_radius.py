@@ -11,6 +11,7 @@ from sc_estimators.clustering import check_radii
 
 from ._analysis import run
 from ._database import root_dataset
+from ._findings import find_again
 from ._resuming import clusterer_of, resume
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
@@ -58,10 +59,10 @@ def change_eps(
     verbose: bool = True,
     **options: Any,
 ) -> AnalysisResults:
-    """Analyze a run again at another ε, with its own samples, labels, vectors and options.
+    """Cluster a run again at another ε, with its own samples, labels, vectors and options.
 
-    The run is chosen as in `probe_capacity`. As in any rerun, overlap is scored in the default
-    way, and measures that depend on the clusters are dropped.
+    The run is chosen as in `probe_capacity`. It keeps its class overlap, and loses the measures
+    that depend on its clusters.
 
     Parameters
     ----------
@@ -78,7 +79,8 @@ def change_eps(
     )
     given = {name: value for name, value in earlier.config.options.items() if name != "n_clusters"}
     clusterer = clusterer_of(earlier, machine).set_params(eps=eps)
-    results = run(inputs, clusterer, earlier.key, given | {"eps": eps})
+    findings = find_again(clusterer, inputs, earlier)
+    results = run(inputs, clusterer, earlier.key, given | {"eps": eps}, findings=findings)
     results.config.automatic_key = earlier.config.automatic_key  # The user has not named it.
     root_dataset(samples).update_run_config(results.key, results.config)
     return results

@@ -8,13 +8,14 @@ from fiftyone.operators import types
 
 from sc_estimators._validation import check_radius
 
-from .._comparing import compare_runs, why_incomparable
+from .._comparing import compare_runs, side_by_side, totals, why_incomparable
 from .._listing import load_run
 from .._mapping import DEFAULT_POINTS, check_points, compute_map
 from .._radius import change_eps, sweep_eps
 from ..runs import AnalysisResults, our_runs
 from ._forms import arguments, ask_for_run, choice, flag
 from ._measure import Measure
+from ._running import verbatim
 
 
 class SweepEps(Measure):
@@ -45,10 +46,7 @@ class ChangeEps(Measure):
         ask_for_run(ctx, inputs, needs_labels=False)
         hint = "Samples closer than this may stand for each other. A larger ε keeps fewer"
         _ask_for_eps(ctx, inputs, hint, required=True)
-        warning = (
-            "This replaces the run's clusters and its tag, scores overlap in the default way, and "
-            "drops the measures that depend on the clusters."
-        )
+        warning = "This replaces the run's clusters and tag, and drops what was measured from them."
         inputs.view("effect", types.Notice(label=warning))
 
     def measure(self, ctx: Any) -> AnalysisResults:
@@ -80,7 +78,7 @@ class CompareRuns(Measure):
     naming = (
         "compare_runs",
         "Compare two runs",
-        "Count both runs' clusters at one ε, for the Sample complexity panel's Compare tab",
+        "Count both runs' clusters at one ε, such as those of two splits",
         "compare_arrows",
     )
 
@@ -101,6 +99,14 @@ class CompareRuns(Measure):
         key, other = ctx.params["run"], ctx.params["other"]
         compare_runs(ctx.dataset, key, other, ctx.params.get("eps") or None)
         return load_run(ctx.dataset, key)
+
+    def report(self, ctx: Any, results: AnalysisResults) -> tuple[dict[str, Any], dict[str, Any]]:
+        other, outputs = load_run(ctx.dataset, ctx.params["other"]), types.Object()
+        counts = side_by_side(results, other, ctx.params.get("eps") or results.eps)
+        for number, sentence in enumerate(totals(counts)):
+            outputs.view(f"total{number}", types.Success(label=verbatim(sentence)))
+        outputs.view("more", types.Notice(label="The panel's Compare tab lists each class."))
+        return types.Property(outputs).to_json(), {}
 
 
 def _ask_for_eps(ctx: Any, inputs: types.Object, hint: str, required: bool = False) -> None:

@@ -13,8 +13,7 @@ from .._views import cluster_view
 from ..runs import our_runs
 from ._forms import choice, refuse
 from ._running import verbatim
-
-PANEL = "sample_complexity"
+from ._spaces import PANEL, redraw
 
 
 class _Quick(foo.Operator):
@@ -139,9 +138,13 @@ class DeleteRun(_Quick):
             inputs.view("effect", types.Warning(label=verbatim(f"{lost}.")))
 
     def execute(self, ctx: Any) -> None:
-        delete_run(ctx.dataset, ctx.params["run"])
-        ctx.ops.clear_view()  # It may be built on the fields that are gone.
+        key = ctx.params["run"]
+        delete_run(ctx.dataset, key)
+        if f"{key}_" in str(ctx.request_params.get("view")):  # It is built on fields that are gone.
+            ctx.ops.set_view(ctx.dataset.view())
         ctx.ops.reload_dataset()
+        if not ctx.panel_id:
+            list(redraw(ctx))
 
 
 def _keys(ctx: Any, needed: bool = True) -> dict[str, str]:

@@ -12,6 +12,7 @@ from .._report import class_table, destination, findings, notes
 from ..runs import AnalysisResults
 from ._forms import refuse
 from ._running import run_visibly, verbatim
+from ._spaces import redraw
 
 
 class Measure(foo.Operator):
@@ -53,20 +54,22 @@ class Measure(foo.Operator):
         results = yield from run_visibly(ctx, lambda: self.measure(ctx))
         if ctx.delegated:
             ctx.set_progress(1.0, f"Run {results.key!r}: {findings(results)[0]}")
-        else:
-            yield ctx.ops.show_output(*(_done if ctx.panel_id else _output)(results))
+        elif ctx.panel_id:  # The panel that asked for the work shows its results.
+            done = types.Object()
+            done.view("done", types.Success(label=verbatim(f"The run {results.key!r} is ready.")))
+            yield ctx.ops.show_output(types.Property(done).to_json(), {})
             yield ctx.ops.reload_dataset()
+        else:
+            yield ctx.ops.show_output(*self.report(ctx, results))
+            yield ctx.ops.reload_dataset()
+            yield from redraw(ctx)
 
-
-def _done(results: AnalysisResults) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The panel that asked for the work shows its results."""
-    outputs = types.Object()
-    outputs.view("done", types.Success(label=verbatim(f"The run {results.key!r} is ready.")))
-    return types.Property(outputs).to_json(), {}
+    def report(self, ctx: Any, results: AnalysisResults) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What to show at the end, as a schema and its values."""
+        return _output(results)
 
 
 def _output(results: AnalysisResults) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The report as a schema and its values."""
     outputs = types.Object()
     for number, line in enumerate(findings(results)):
         outputs.view(

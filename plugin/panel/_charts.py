@@ -61,18 +61,20 @@ def plot(
     **layout: Any,
 ) -> None:
     """`view` holds the events, and anything that they should be told."""
+    has_tools = "dragmode" in layout
     legend = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "bgcolor": _CLEAR}
     frame = {
         "paper_bgcolor": _CLEAR,
         "plot_bgcolor": _CLEAR,
         "font": {"size": 12},
         "legend": legend,
-        "margin": {"t": 12, "r": 16, "b": 44, "l": 56},
+        "margin": {"t": 30 if has_tools else 12, "r": 16, "b": 44, "l": 56},
+        "modebar": {"bgcolor": _CLEAR, "color": GREY, "activecolor": ORANGE},
         "hovermode": "closest",
         "hoverlabel": {"namelength": -1},
     }
     spare = ["select2d", "zoomIn2d", "zoomOut2d", "autoScale2d", "toImage"]
-    config = {"displayModeBar": "dragmode" in layout, "modeBarButtonsToRemove": spare}
+    config = {"displayModeBar": has_tools, "modeBarButtonsToRemove": spare}
     page.box.plot(
         name,
         data=traces,

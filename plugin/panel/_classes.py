@@ -66,11 +66,11 @@ def overlap(page: Page) -> None:
         # Names go in as text, since two may be shortened alike, or be read as numbers or dates.
         "z": np.where(np.isnan(values), None, values).tolist(),  # type: ignore[call-overload]
         "zmin": 0,
-        "zmax": float(np.fmax.reduce(values, None, initial=0.1)),
+        "zmax": next((top for top in (0.05, 0.15, 0.3, 0.5) if not (values > top).any()), 1),
         "colorscale": "Viridis",
         "colorbar": {"thickness": 10, "outlinewidth": 0},
         "hoverongaps": False,
-        "hovertemplate": "%{y} and %{x}: %{z:.2f}<extra></extra>",
+        "hovertemplate": "%{y}<br>%{x}<br><b>%{z:.2f}</b><extra></extra>",
     }
     if count <= _MOST_WITH_VALUES:
         heatmap["text"] = [["" if np.isnan(v) else f"{v:.2f}" for v in row] for row in values]
@@ -79,7 +79,7 @@ def overlap(page: Page) -> None:
     heatmap["xgap"] = heatmap["ygap"] = int(has_names)
     ticks = axis(
         tickvals=list(range(count)), ticktext=names, showticklabels=has_names, showgrid=False
-    ) | {"ticks": "", "fixedrange": has_names, "constrain": "domain"}
+    ) | {"ticks": "", "ticklabelstandoff": 4, "fixedrange": has_names, "constrain": "domain"}
     plot(
         page,
         "heatmap",
@@ -88,7 +88,7 @@ def overlap(page: Page) -> None:
         {"on_click": page.panel.on_pair, "classes": shown},
         xaxis=ticks,
         yaxis=ticks | {"autorange": "reversed"},
-        **({} if has_names else {"dragmode": "zoom"}),
+        **({} if has_names else {"dragmode": "zoom", "uirevision": count}),
     )
     if not has_names:
         page.text("Point at a cell for its classes, and drag to zoom.", color="text.secondary")

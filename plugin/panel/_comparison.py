@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._comparing import shared_eps, side_by_side, why_incomparable
+from .._comparing import shared_eps, side_by_side, totals, why_incomparable
 from ..runs import our_runs
 from ._page import Page
 from ._stored import stored
@@ -31,20 +31,17 @@ def comparison(page: Page) -> None:
         page.offer("Count both at one ε", "compare_runs", other=key)
     else:
         counts = side_by_side(first, second, eps)
-        for run in runs:
-            total, kept, _ = counts[run.key].sum()
-            page.text(
-                f"{run.key} keeps {kept:,} of {total:,} ({kept / total:.0%}) at ε = {eps:.3g}."
-            )
+        page.text(" ".join(totals(counts)))
         if first.config.label_field != second.config.label_field:
             page.warn("These runs have different labels, and each class is clustered apart.")
         columns: dict[str, Any] = {"Class": class_column(counts.index)}
         for run in runs:
-            totals, kept = (counts[run.key, name].tolist() for name in ("samples", "clusters"))
-            columns[f"Samples, {run.key}"], columns[f"Clusters, {run.key}"] = totals, kept
-            shares = zip(kept, totals, strict=True)
+            sizes, kept = (counts[run.key, name].tolist() for name in ("samples", "clusters"))
+            columns[f"Samples, {run.key}"], columns[f"Clusters, {run.key}"] = sizes, kept
+            shares = zip(kept, sizes, strict=True)
             columns[f"Kept, {run.key}"] = [Share(k / n) if n else None for k, n in shares]
         add_table(page, "counts", columns)
+        page.offer("Count at another ε", "compare_runs", other=key)
 
     if all("overlap" in run.per_class for run in runs):
         page.heading("Overlap", "Each class's largest. It needs no ε, and compares across vectors.")

@@ -15,7 +15,10 @@ _HOVER = {"hovertemplate": "%{y:.1%} at %{x}"}
 
 def capacity(page: Page) -> None:
     results = page.results
-    page.heading("Capacity", "How big a model these classes need. A ring marks the smallest to do.")
+    page.heading(
+        "Capacity",
+        "How big a model these classes need. Rings mark the smallest that is near its best.",
+    )
     if not _has(page, results.capacity, "Probe capacity", "probe_capacity"):
         return
     probes = [("All samples", results.capacity, ORANGE)]

@@ -30,7 +30,7 @@ _TABS = {
 }
 
 
-def welcome(panel: Any, box: types.Object) -> None:
+def welcome(panel: Any, box: types.Object, is_scheduled: bool) -> None:
     """What a dataset with no run shows."""
     middle = box.grid("welcome", orientation="vertical", columns=1, gap=2, pt=8, px=4)
     add_text(middle, "How few samples can stand for all of yours?", bold=True, font_size="1.3rem")
@@ -40,6 +40,9 @@ def welcome(panel: Any, box: types.Object) -> None:
         "together. Results go to new fields and a tag. Nothing of yours is changed.",
         color="text.secondary",
     )
+    if is_scheduled:
+        add_text(middle, "A run is scheduled. It starts when a worker is free.")
+        middle.btn("refresh", "Refresh", variant="outlined", on_click=panel.on_load)
     request = {"operator": "analyze", "given": {}}
     middle.btn("start", "Analyze", variant="contained", on_click=panel.on_prompt, params=request)
 
@@ -69,7 +72,7 @@ def report(page: Page) -> None:
         is_ready = role in results.config.fields
         if is_ready or role != "conflict" or results.config.label_field:
             row.button(label if is_ready else f"{label}…", panel.on_subset, {"subset": label})
-    row.button("All", panel.on_all)
+    row.button("All", panel.on_all, title="Show the whole dataset again")
 
     tab = page.value("tab", next(iter(_TABS)))
     narrow = {"tab": {"sx": {"minWidth": 0, "px": 1.5, "minHeight": 40, "textTransform": "none"}}}

@@ -28,7 +28,7 @@ class Page:
     def row(self, name: str) -> Page:
         """A line of widgets that wraps."""
         # Each child would otherwise take the full width.
-        fit = {"grid": {"sx": {"&& > *": {"width": "auto"}}}}
+        fit = {"grid": {"sx": {"&& > *": {"width": "auto", "maxWidth": "100%"}}}}
         return self.part(name, align_y="center", componentsProps=fit)
 
     def part(self, name: str, **view: Any) -> Page:

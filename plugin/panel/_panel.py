@@ -9,8 +9,8 @@ import fiftyone.operators as foo
 from fiftyone.operators import types
 
 from .._views import class_view, confusion_view, map_view, size_view
-from ..operators._managing import PANEL
 from ..operators._running import verbatim
+from ..operators._spaces import PANEL, hides_grid
 from ..runs import AnalysisResults, our_runs
 from ._classes import class_columns
 from ._layout import SUBSETS, report, toolbar, welcome
@@ -32,7 +32,7 @@ class SampleComplexityPanel(foo.Panel):
         box = types.Object()
         try:
             if (key := _key(ctx)) is None:
-                welcome(self, box)
+                welcome(self, box, bool(ctx.panel.get_state("is_scheduled")))
             else:
                 page = Page(self, ctx, None, box)  # type: ignore[arg-type]
                 toolbar(page, key)
@@ -65,6 +65,7 @@ class SampleComplexityPanel(foo.Panel):
         keys, key = list(our_runs(ctx.dataset)), ctx.params["original_params"].get("run")
         if keys and key not in keys:
             ctx.panel.set_state(_RUN, keys[-1])
+        ctx.panel.set_state("is_scheduled", not keys and key is None)
 
     def on_subset(self, ctx: Any) -> None:
         results, (method, role, operator) = _results(ctx), SUBSETS[ctx.params["subset"]]
@@ -74,7 +75,7 @@ class SampleComplexityPanel(foo.Panel):
             self._prompt(ctx, operator, {"run": results.key})
 
     def on_all(self, ctx: Any) -> None:
-        _show(ctx, _results(ctx).items())
+        _show(ctx, ctx.dataset.view())
 
     def on_table(self, ctx: Any) -> None:
         path, row, column = (ctx.params[name] for name in ("path", "row", "column"))
@@ -123,13 +124,6 @@ def _results(ctx: Any) -> AnalysisResults:
 
 
 def _show(ctx: Any, view: fo.DatasetView) -> None:
-    if _hides_grid(ctx.spaces):
+    if hides_grid(ctx):
         ctx.ops.split_panel(PANEL, "horizontal")
     ctx.ops.set_view(view)
-
-
-def _hides_grid(space: Any) -> bool:
-    """Whether the panel and the grid are tabs of one pane."""
-    children = getattr(space, "children", None) or []
-    kinds = {getattr(child, "type", None) for child in children}
-    return {PANEL, "Samples"} <= kinds or any(map(_hides_grid, children))

@@ -1,23 +1,7 @@
-import fiftyone as fo
-import pytest
 from playwright.sync_api import expect
 
 import fiftyone_sample_complexity as fosc
-from tests.datasets import digits_folder
-
-NAMES = ("<b>x", "**猫**", "a.b")
-
-
-@pytest.fixture
-def dataset(mongodb, tmp_path):
-    yield fosc.load_folder(digits_folder(tmp_path, NAMES))
-    fo.delete_datasets("*")
-
-
-def open_dataset(page, dataset):
-    page.goto(f"/datasets/{dataset.name}")
-    page.locator("[data-cy=looker]").first.wait_for()
-    page.add_locator_handler(page.get_by_role("button", name="Dismiss"), lambda b: b.click())
+from tests.browser.driving import NAMES, open_dataset
 
 
 def open_form(page, dataset):
