@@ -28,7 +28,7 @@ def browser():
         program = next(filter(None, found), None)
         if program is None:
             (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed.")
-        expect.set_options(timeout=60_000)
+        expect.set_options(timeout=20_000)
         flags = ["--disable-quic", "--disable-background-networking"]
         browser = playwright.chromium.launch(executable_path=program, args=flags)
         yield browser
@@ -40,7 +40,7 @@ def page(app_url, browser):
     """A Chromium page that reaches nothing but the App."""
     page = browser.new_page(base_url=app_url, viewport={"width": 1500, "height": 1100})
     page.route(lambda url: not url.startswith(app_url), lambda route: route.abort())
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(20_000)
     yield page
     if folder := os.environ.get("SC_SCREENSHOTS"):
         name = os.environ["PYTEST_CURRENT_TEST"].split("::")[-1].split()[0]

@@ -16,6 +16,13 @@ def open_panel(page, dataset):
     page.get_by_text("insights").click()  # The icon of its button above the grid.
 
 
+def browse(page, label):
+    """Start an operator from the operator browser."""
+    page.keyboard.press("`")
+    page.get_by_placeholder("Search operations by name").fill(label)
+    page.get_by_text(label, exact=True).click()
+
+
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 

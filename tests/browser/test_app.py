@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 import fiftyone_sample_complexity as fosc
-from tests.browser.driving import NAMES, open_dataset
+from tests.browser.driving import NAMES, browse, open_dataset
 
 
 def open_form(page, dataset):
@@ -43,9 +43,7 @@ def test_measures_are_added_to_a_run(dataset, page):
 
     def open_operator(label):
         open_dataset(page, dataset)
-        page.locator("[data-cy=action-browse-operations]").click()
-        page.get_by_placeholder("Search operations by name").fill(label)
-        page.get_by_text(label, exact=True).click()
+        browse(page, label)
         form = page.locator("[data-cy=operators-prompt-modal]")
         form.get_by_text("sc: ground_truth, pixels").wait_for()
         return form

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 import fiftyone_sample_complexity as fosc
 from tests.browser.driving import (
     NAMES,
+    browse,
     click_plot,
     execute,
     expect_in_grid,
@@ -94,8 +95,7 @@ def test_a_lasso_a_cluster_and_a_deletion(dataset, page):
     fosc.analyze(dataset, model="pixels", eps=3, verbose=False)
     found = fosc.compute_map(dataset, max_points=40, verbose=False).map
     open_dataset(page, dataset)
-    page.locator("[data-cy=looker]").first.hover()
-    page.locator("[data-cy=looker] input[type=checkbox]").first.click()
+    page.locator("[data-cy=looker]").first.click(modifiers=["Shift"])
     page.get_by_text("workspaces", exact=True).click()
     expect_in_grid(page, dataset.first().sc_cluster_size)
 
@@ -116,6 +116,16 @@ def test_a_lasso_a_cluster_and_a_deletion(dataset, page):
     page.mouse.up()
     inside = sorted(range(40), key=found["x"].__getitem__)[:taken]
     expect_in_grid(page, sum(spot in inside for spot in dataset.values("sc_map_point")))
+
+    browse(page, "Change ε")  # An operator that the panel did not ask for redraws it too.
+    form_of(page).get_by_role("spinbutton").fill("5")
+    form_of(page).get_by_role("button", name="Execute").click()
+    page.get_by_text("Dominating samples are tagged").wait_for()
+    press(page, "Done")
+    expect(page.get_by_text("stand for all of them")).to_contain_text("at ε = 5.")
+    browse(page, "List sample complexity runs")
+    expect(page.get_by_role("cell").nth(5)).to_have_text(str(reloaded(dataset).n_clusters))
+    press(page, "Done")
 
     page.get_by_role("button", name="Delete").click()
     form_of(page).get_by_role("button", name="Execute").click()

@@ -1,0 +1,88 @@
+"""The panel's events, sent as the App sends them. tests/browser/ has the App itself."""
+
+import json
+
+import fiftyone as fo
+import fiftyone.operators as foo
+import pytest
+
+import fiftyone_sample_complexity as fosc
+
+TABS = ("Findings", "Overlap", "Clusters", "Map", "Curves", "Compare")
+QUIET = {"verbose": False}
+
+
+def send(dataset, event="on_load", state=None, **params):
+    """What the App is asked to do, by operator."""
+    params |= {"__method__": event, "panel_id": "p", "panel_state": state or {}}
+    context = {"dataset": dataset, "params": params}
+    result = foo.execute_operator("@sc/sample-complexity/sample_complexity", context)
+    requests = json.loads(json.dumps(result.executor.to_json()["requests"], allow_nan=False))
+    return {request["operator_uri"].split("/")[-1]: request["params"] for request in requests}
+
+
+def drawn(dataset, tab):
+    text = json.dumps(send(dataset, state={"tab": tab})["show_panel_output"], ensure_ascii=False)
+    assert '"name": "Error"' not in text
+    return text
+
+
+def grid(dataset, *event, **params):
+    return fo.DatasetView._build(dataset, send(dataset, *event, **params)["set_view"]["view"])
+
+
+def test_every_tab_opens_from_one_read_of_the_record_and_sends_no_ids(dataset, monkeypatch):
+    fosc.analyze(dataset, embeddings="vectors", capacity=True, **QUIET)
+    fosc.sweep_eps(dataset, **QUIET)
+    fosc.compute_map(dataset, max_points=20, **QUIET)
+    stem, reads, load = dataset.first().id[:8], [], fo.Dataset.load_run_results
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            fo.Dataset, "load_run_results", lambda *a, **k: reads.append(1) or load(*a, **k)
+        )
+        patch.delattr(fo.Dataset, "_aggregate")  # No sample is read.
+        assert not any(stem in drawn(dataset, tab) for tab in TABS) and len(reads) == 1
+    fosc.compute_map(dataset, max_points=30, **QUIET)
+    assert "A random 30 of 150" in drawn(dataset, "Map")
+
+
+@pytest.mark.parametrize("label_field", ["ground_truth", None])
+def test_a_record_without_the_optional_entries_opens(dataset, label_field):
+    results = fosc.analyze(dataset, label_field, "vectors", eps=30, **QUIET)
+    sizes = results.cluster_sizes
+    for name in ("cluster_sizes", "overlap_stderr", "cluster_pairs"):
+        vars(results).pop(name, None)
+    results.per_class.pop("dispersity", None)
+    dataset.save_run_results("sc", results)
+    pages = {tab: drawn(dataset, tab) for tab in TABS}
+    assert "Count the sizes" in pages["Clusters"] and "Draw the map" in pages["Map"]
+    assert ("Probe capacity" in pages["Curves"]) == (label_field is not None)
+    send(dataset, "on_count_sizes")
+    assert dataset.load_run_results("sc", cache=False).cluster_sizes == sizes
+
+
+def test_clusters_of_a_size_come_whole_with_their_dominating_sample_first(dataset):
+    fosc.analyze(dataset, None, "vectors", eps=30, **QUIET)
+    view = grid(dataset, "on_size", idx=1, view={"bins": [[1, 1], [3, 8]]})
+    assert len(view) == sum(3 <= size <= 8 for size in dataset.values("sc_cluster_size")) > 8
+    clusters, firsts = view.values(["sc_cluster", "sc_dominating"])
+    assert firsts == [a != b for a, b in zip(clusters, [None, *clusters], strict=False)]
+
+
+def test_runs_that_do_not_compare_say_why(dataset):
+    fosc.analyze(dataset, None, "vectors", key="a", eps=20, **QUIET)
+    fosc.analyze(dataset.limit(50), None, "vectors", key="b", eps=25, **QUIET)
+    assert "Count both at one ε" in drawn(dataset, "Compare")
+    kept = fosc.compare_runs(dataset, "b", "a", **QUIET)["a", "clusters"].sum()
+    assert f"a keeps {kept} of 150" in drawn(dataset, "Compare")
+    fosc.analyze(dataset, None, "vectors", key="c", metric="cosine", **QUIET)
+    assert "metrics differ" in drawn(dataset, "Compare")
+
+
+def test_a_run_that_cannot_be_read_is_named(dataset):
+    fosc.analyze(dataset, None, "vectors", **QUIET)
+    dataset.save_run_results("sc", None)
+    output = json.dumps(send(dataset)["show_panel_output"])
+    assert "was stopped before it stored anything" in output and "Delete" in output
+    dataset.delete_run("sc")
+    assert "deleted" in send(dataset, "on_subset", subset="Hard")["notify"]["message"]
