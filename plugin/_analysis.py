@@ -9,6 +9,7 @@ from sc_estimators import EpsilonClusterer
 from ._database import dataset_of
 from ._findings import SHARED_OPTIONS, find
 from ._inputs import Inputs, read_inputs
+from ._items import items_of, place_of, slices_of
 from ._keys import choose_key, field_names, tag_name, view_digest
 from ._probing import add_capacity
 from ._writing import write_run
@@ -20,7 +21,8 @@ def analyze(
     label_field: str | None = "auto",
     embeddings: Any = None,
     *,
-    model: str | None = None,
+    model: Any = None,
+    patches_field: str | None = None,
     key: str | None = None,
     capacity: bool = False,
     verbose: bool = True,
@@ -34,15 +36,20 @@ def analyze(
     Parameters
     ----------
     samples : fiftyone.Dataset or fiftyone.DatasetView
+        A view of patches, frames or clips has those measured. Of groups, the slice on show is.
     label_field : str or None
-        A Classification, text or integer field. "auto" takes a Classification named
-        `ground_truth` or, if no field has that name, the only Classification. None uses no labels.
-    embeddings : str or array of shape (len(samples), d), optional
-        A field of vectors, or the vectors themselves in the collection's order. With `model`,
-        the name of a field in which to store its vectors for good.
-    model : str, optional
-        What embeds the images: "dinov2-small" (the default), a timm model's name,
-        "torchvision/<name>", or "pixels". Stored vectors are reused.
+        A Classification, text or integer field, or one with several labels. "auto" takes a patch's
+        or clip's own label; else a Classification named `ground_truth` or, if no field has that
+        name, the only Classification. None uses no labels.
+    embeddings : str, similarity index, or array of shape (len(samples), d), optional
+        A field of vectors, a FiftyOne Brain similarity index or its key, or the vectors themselves
+        in the collection's order. With `model`, a field in which to store its vectors for good.
+    model : str or fiftyone.core.models.Model, optional
+        What embeds the images: "dinov2-small" (the default), a timm or zoo model's name,
+        "torchvision/<name>", "pixels", or a model. Stored vectors of the same model are reused.
+    patches_field : str, optional
+        Measure the objects or temporal detections in this field, and write on those labels. For
+        videos, "frames" measures their frames, and "frames.<field>" the objects in them.
     key : str, optional
         The run to create or replace. By default a rerun on the same view and labels replaces
         its run, and anything else takes the first free key of `sc`, `sc_2`, ...
@@ -55,6 +62,7 @@ def analyze(
     """
     refresh(dataset_of(samples))
     clusterer = EpsilonClusterer(verbose=verbose, **options)
+    samples = items_of(samples, patches_field, embeddings)
     inputs = read_inputs(samples, label_field, embeddings, model, key, clusterer)
     results = run(inputs, clusterer, key, options)
     if not capacity or results.overlap is None:
@@ -72,11 +80,13 @@ def run(
 ) -> AnalysisResults:
     """Measure the inputs with a clusterer made from `options`, and create or `replace` a run."""
     samples, dataset = inputs.samples, dataset_of(inputs.samples)
+    place = place_of(samples)
     columns, record = find(clusterer, inputs)
 
     refresh(dataset)  # Embedding can take long enough for fields, tags and runs to have changed.
     view = view_digest(samples)
-    chosen = choose_key(dataset, key, view if replace else None, inputs.label_field)
+    chosen = choose_key(dataset, key, view if replace else None, inputs.label_field, place)
+    names = field_names(chosen, place)
     config = AnalysisConfig(
         finished=False,
         automatic_key=chosen if key is None else None,
@@ -86,8 +96,12 @@ def run(
         embeddings_field=inputs.vectors.field_name,
         model=inputs.vectors.model,
         options={name: plain(value) for name, value in options.items()},
-        fields={role: name for role, name in field_names(chosen).items() if role in columns},
-        tag=tag_name(chosen),
+        fields={role: name for role, name in names.items() if role in columns},
+        tag=tag_name(chosen, place),
+        measured=place._asdict() if place.prefix else None,
+        slices=slices_of(samples),
+        group_slice=dataset.group_slice,
+        similarity_index=inputs.vectors.index_key,
     )
     results = AnalysisResults(samples, config, chosen, left_out=inputs.vectors.left_out, **record)
     write_run(samples, results, inputs.ids.tolist(), columns, clusterer.verbose)

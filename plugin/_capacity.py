@@ -7,7 +7,7 @@ from typing import Any
 from sc_estimators import CapacityProbe
 
 from ._probing import add_capacity
-from ._resuming import clusterer_of, resume
+from ._resuming import clusterer_of, resume, subject
 from .runs import AnalysisResults
 
 
@@ -16,7 +16,8 @@ def probe_capacity(
     label_field: str | None = "auto",
     embeddings: Any = None,
     *,
-    model: str | None = None,
+    model: Any = None,
+    patches_field: str | None = None,
     key: str | None = None,
     dominating: bool = False,
     verbose: bool = True,
@@ -30,7 +31,7 @@ def probe_capacity(
 
     Parameters
     ----------
-    samples, label_field, embeddings, model, key, verbose
+    samples, label_field, embeddings, model, patches_field, key, verbose
         As in `analyze`.
     dominating : bool
         Also probe the dominating samples alone, as `dominating_capacity`.
@@ -40,6 +41,7 @@ def probe_capacity(
     if not isinstance(dominating, bool):
         raise ValueError(f"dominating must be True or False, got {dominating!r}.")
     probe = CapacityProbe(verbose=verbose, **options)
+    samples = subject(samples, key, patches_field, embeddings)
     inputs, results = resume(
         samples, label_field, embeddings, model, key, probe, lambda run: run.capacity is not None
     )

@@ -1,43 +1,27 @@
-"""Reading and writing samples by ID. Every private API of FiftyOne that we use is here.
+"""Every private API of FiftyOne that we use, and the form in which it stores vectors.
 
-Writing by position goes silently wrong on a view that is sorted or filtered by the field being
-written, and FiftyOne's public calls are several times slower than a cursor and a merge.
+FiftyOne's public calls are several times slower than a cursor and a merge.
 """
 
 from __future__ import annotations
 
 import io
 import zlib
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import bson
 import fiftyone as fo
 import numpy as np
-from bson import ObjectId, json_util
-from bson.raw_bson import RawBSONDocument
+from bson import json_util
+from fiftyone.core.stages import ViewStage
 
-from sc_estimators._threads import blocks, thread_map
-
-# Far below MongoDB's 16 MB for one command. The server gives each command a single core.
-_BATCH_BYTES, _BATCH_IDS, _WRITERS = 250_000, 2_000, 4
+Stages = list[dict[str, Any]]
 
 
 def dataset_of(samples: Any) -> fo.Dataset:
-    """The dataset behind a collection, which must be one whose samples can be written to."""
+    """`root_dataset`, for a collection that the user gave."""
     if not isinstance(samples, fo.Dataset | fo.DatasetView):
         raise TypeError(f"Expected a FiftyOne dataset or view, got {type(samples).__name__}.")
-    if samples._is_generated:
-        raise ValueError(
-            "Views of patches, clips or frames are not supported. Analyze the samples themselves, "
-            "or clone the view into a dataset."
-        )
-    if samples.media_type == "group":
-        raise ValueError(
-            "A grouped collection shows one slice at a time. Choose the slices to analyze with "
-            "select_group_slices()."
-        )
     return root_dataset(samples)
 
 
@@ -46,14 +30,87 @@ def root_dataset(samples: Any) -> fo.Dataset:
     return samples._root_dataset
 
 
+def backing_dataset(samples: Any) -> fo.Dataset:
+    """The dataset that holds a collection's samples: for patches, frames or clips, a copy."""
+    return samples._dataset
+
+
+def source_of(samples: Any) -> Any:
+    """The samples that a view of patches, frames or clips came from; else the collection."""
+    while samples._is_generated:
+        samples = samples._source_collection
+    return samples
+
+
+def ungrouped(samples: Any) -> Any:
+    """The samples of a view that `group_by` made; else the collection."""
+    return samples.flatten() if samples._is_dynamic_groups else samples
+
+
+def stages_of(samples: Any) -> Stages:
+    return samples.view()._serialize(include_uuids=False)
+
+
+def run_stages(dataset: fo.Dataset, key: str) -> Stages:
+    return list(map(json_util.loads, dataset._doc.runs[key].view_stages or ()))
+
+
+def generators(stages: Stages) -> list[tuple[str, dict[str, Any]]]:
+    """The name and arguments of each stage that makes a copy, such as `ToPatches`."""
+    named = ((stage["_cls"].rpartition(".")[2], dict(stage["kwargs"])) for stage in stages)
+    return [(name, arguments) for name, arguments in named if "_state" in arguments]
+
+
+def copies_of(dataset: fo.Dataset, stages: Stages, frames: bool) -> list[fo.Dataset]:
+    """The copies of samples' contents, or of `frames`, that these stages made and that remain."""
+    states = (arguments["_state"] or {} for _, arguments in generators(stages))
+    # The runs of a cloned dataset name the copies of the original.
+    names = {s["name"] for s in states if s.get("dataset_id") == str(dataset._doc.id)}
+    copies = map(fo.load_dataset, filter(fo.dataset_exists, sorted(names)))
+    return [copy for copy in copies if copy._is_frames == frames]
+
+
 def view_definition(samples: Any) -> str:
     """The stages of a view as text, equal for equal views; "[]" for a whole dataset."""
-    return json_util.dumps(samples.view()._serialize(include_uuids=False))
+    return json_util.dumps(list(map(_stateless, stages_of(samples))))
 
 
-def saved_view_stages(dataset: fo.Dataset, name: str) -> list[dict[str, Any]]:
+def build_view(dataset: fo.Dataset, stages: Stages, group_slice: str | None) -> Any:
+    """A view of the dataset as it is now, whatever copy its stages once made."""
+    view = dataset.view()
+    if group_slice in (dataset.group_slices or ()):
+        view.group_slice = group_slice
+    for stage in stages:
+        view = view.add_stage(ViewStage._from_dict(_stateless(stage)))
+    return view
+
+
+def _stateless(stage: dict[str, Any]) -> dict[str, Any]:
+    return {**stage, "kwargs": [pair for pair in stage["kwargs"] if pair[0] != "_state"]}
+
+
+def saved_view_stages(dataset: fo.Dataset, name: str) -> Stages:
     """A saved view's stages, as the App sends a view's."""
     return dataset.load_saved_view(name)._serialize()
+
+
+def frame_path(dataset: fo.Dataset, path: str) -> str | None:
+    """A frame field's path within a frame; None for a sample's field."""
+    within, is_frame_field = dataset._handle_frame_field(path)
+    return within if is_frame_field else None
+
+
+def documents_of(dataset: fo.Dataset, frames: bool) -> Any:
+    """The MongoDB collection of all samples, in every slice, or of all frames."""
+    return dataset._frame_collection if frames else dataset._sample_collection
+
+
+def reload_documents(dataset: fo.Dataset, frames: bool, ids: Sequence[Any]) -> None:
+    """Bring the Sample or Frame objects that the program holds up to date."""
+    if frames:
+        fo.Frame._reload_docs(dataset._frame_collection_name, frame_ids=ids)
+    else:
+        fo.Sample._reload_docs(dataset._sample_collection_name, sample_ids=ids)
 
 
 def replace_results(dataset: fo.Dataset, results: Any) -> None:
@@ -64,10 +121,20 @@ def replace_results(dataset: fo.Dataset, results: Any) -> None:
     old.fs.delete(old.grid_id)
 
 
+def with_samples(results: Any, samples: Any) -> Any:
+    """A run's results, which from now on belong to this view of its samples."""
+    results._samples = samples
+    return results
+
+
+def project(samples: Any, expressions: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """These MongoDB expressions for each sample, with its `_id`."""
+    return samples._aggregate(pipeline=[{"$project": expressions}])
+
+
 def read_field(samples: Any, path: str) -> Iterator[tuple[str, Any]]:
     """Yield the ID and the stored, undecoded value of each sample that has one."""
-    pipeline = [{"$project": {"value": f"${path}"}}]
-    for document in samples._aggregate(pipeline=pipeline):
+    for document in project(samples, {"value": f"${path}"}):
         if document.get("value") is not None:
             yield str(document["_id"]), document["value"]
 
@@ -83,11 +150,11 @@ def pack_vector(vector: np.ndarray, stamp: bytes) -> bytes:
     return zlib.compress(file.getvalue() + stamp, 1)
 
 
-def read_vectors(samples: Any, path: str) -> Iterator[tuple[str, np.ndarray, bytes]]:
-    """`read_field` for vectors: each sample's ID, its vector, and its stamp or else nothing."""
+def unpack_vectors(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, np.ndarray, bytes]]:
+    """From `read_field`: each sample's ID, its vector, and its stamp or else nothing."""
     # Parsing a header costs more than the data, so it is done only when the header changes.
     header, like = b"?", np.empty(0)
-    for sample_id, stored in read_field(samples, path):
+    for sample_id, stored in values:
         if not isinstance(stored, bytes):
             yield sample_id, np.array(stored, float), b""
         elif (saved := zlib.decompress(stored)).startswith(header):
@@ -98,76 +165,3 @@ def read_vectors(samples: Any, path: str) -> Iterator[tuple[str, np.ndarray, byt
             if vector.flags.c_contiguous:
                 header, like = saved[: file.tell() - vector.nbytes], vector
             yield sample_id, vector.ravel(), file.read()
-
-
-def write_fields(
-    dataset: fo.Dataset,
-    ids: Sequence[str],
-    columns: Mapping[str, Sequence[Any]],
-    tag: str | None = None,
-    to_tag: Container[str] = (),
-) -> None:
-    """Set declared fields, from plain values that line up with `ids`, and tag some of them."""
-    changes: dict[str, Any] = {name: f"$$new.{name}" for name in columns}
-    if tag is not None:
-        tags = {"$ifNull": ["$tags", []]}
-        is_due = {"$and": ["$$new._tag", {"$not": {"$in": [tag, tags]}}]}
-        changes["tags"] = {"$cond": [is_due, {"$concatArrays": [tags, [tag]]}, "$tags"]}
-    collection = dataset._sample_collection
-    merge = {"into": collection.name, "whenMatched": [_set(changes)], "whenNotMatched": "discard"}
-
-    def write(batch: list[RawBSONDocument]) -> None:
-        collection.database.aggregate([{"$documents": {"$literal": batch}}, {"$merge": merge}])
-
-    batches: list[list[RawBSONDocument]] = []
-    room = 0
-    for sample_id, *values in zip(ids, *columns.values(), strict=True):
-        row = dict(
-            zip(columns, values, strict=True), _id=ObjectId(sample_id), _tag=sample_id in to_tag
-        )
-        document = bson.encode(row)
-        if len(document) > room:
-            batches.append([])
-            room = _BATCH_BYTES
-        batches[-1].append(RawBSONDocument(document))
-        room -= len(document)
-    list(thread_map(write, batches, _WRITERS))
-    _reload_samples(dataset, ids)
-
-
-def clear_fields(dataset: fo.Dataset, names: Sequence[str], but_for: Iterable[str]) -> None:
-    """Remove the values of these fields from all samples `but_for` some, and keep the fields."""
-    if names:
-        filled = find_ids(dataset, {"$or": [{name: {"$exists": True}} for name in names]})
-        _update(dataset, filled.difference(but_for), dict.fromkeys(names, "$$REMOVE"))
-
-
-def untag(dataset: fo.Dataset, ids: Iterable[str], tag: str) -> None:
-    """Take `tag` off these samples, leaving their other tags as they are."""
-    others = {"$filter": {"input": "$tags", "cond": {"$ne": ["$$this", tag]}}}
-    _update(dataset, find_ids(dataset, {"tags": tag}).intersection(ids), {"tags": others})
-
-
-def find_ids(dataset: fo.Dataset, query: dict[str, Any]) -> set[str]:
-    """The samples that match a MongoDB query, in every slice of a grouped dataset."""
-    return {str(sample["_id"]) for sample in dataset._sample_collection.find(query, ["_id"])}
-
-
-def _update(dataset: fo.Dataset, ids: Iterable[str], changes: dict[str, Any]) -> None:
-    ordered = sorted(ids)
-
-    def update(batch: slice) -> None:
-        chosen = {"_id": {"$in": list(map(ObjectId, ordered[batch]))}}
-        dataset._sample_collection.update_many(chosen, [_set(changes)])
-
-    list(thread_map(update, blocks(len(ordered), _BATCH_IDS), _WRITERS))
-    _reload_samples(dataset, ordered)
-
-
-def _set(changes: dict[str, Any]) -> dict[str, Any]:
-    return {"$set": {**changes, "last_modified_at": datetime.now(UTC)}}
-
-
-def _reload_samples(dataset: fo.Dataset, ids: Sequence[str]) -> None:
-    """Bring the Sample objects that the program holds up to date."""
-    fo.Sample._reload_docs(dataset._sample_collection_name, sample_ids=ids)

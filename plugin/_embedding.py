@@ -2,88 +2,122 @@
 
 from __future__ import annotations
 
-import hashlib
-import os
 import re
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import fiftyone as fo
 import numpy as np
 
-from sc_estimators.embedding import ImageEmbedder
-
-from ._database import dataset_of, find_ids, pack_vector, read_field, write_fields
+from ._database import backing_dataset, dataset_of, pack_vector, project
 from ._fields import check_name, declare, keep, mark_of, numbered
+from ._items import place_of
+from ._models import embedder_for, model_name
+from ._pictures import Media, Reader, media_expressions, media_of
+from ._places import SAMPLES, Place, across_slices
+from ._store import Store
 from ._vectors import Vectors, vectors_in_field
 
 # Vectors are stored as they come, so that an interrupted run resumes where it stopped.
 _STORE_EVERY = 1024
 
 
-def embed(samples: Any, ids: list[str], named: str | None, model: str, **settings: Any) -> Vectors:
-    """Reuse the stored vectors that still fit their files, and compute the rest.
+def embed(samples: Any, ids: list[str], named: str | None, model: Any, **settings: Any) -> Vectors:
+    """Reuse the stored vectors that still fit their pictures, and compute the rest.
 
     `named` is the user's name for the field, if any. `settings` go to the embedder.
     """
-    if samples.media_type != "image":
+    dataset, place = dataset_of(samples), place_of(samples)
+    found = _media(samples, place)
+    if not all(item in found for item in ids):
         raise ValueError(
-            f"Only images can be embedded, and these samples are of type {samples.media_type!r}. "
-            "Name a field of vectors as the embeddings."
+            "Only images and videos can be embedded, and these samples are of type "
+            f"{samples.media_type!r}. Name a field of vectors as the embeddings."
         )
-    dataset = dataset_of(samples)
-    name = _field_for(dataset, named, model)
-    filepaths = dict(read_field(samples, "filepath"))
-    paths = [filepaths[sample_id] for sample_id in ids]
-    stamps = list(map(_stamp, paths))
-    embedder = ImageEmbedder(model, **settings)
+    store, title = Store(dataset, place), str(model_name(model))
+    name, media = _field_for(store, named, title), [found[item] for item in ids]
+    stamps = [item.stamp() for item in media]
+    embedder, reader = embedder_for(model, **settings), Reader()
     if (mark := mark_of(dataset, name)) is None:
         vectors, missing = Vectors(ids, np.empty((len(ids), 0)), name), list(range(len(ids)))
         # The size holds for the whole field, so it must suit more than this view.
-        embedder.size = embedder.size_for([path for _, path in read_field(dataset, "filepath")])
+        others = _media(across_slices(backing_dataset(samples)), place).values()
+        embedder.size = embedder.size_for([item.sources(reader)[0] for item in others])
     else:
-        source = samples if samples.has_field(name) else dataset
+        # A generated view is a copy, which may lack the newest vectors.
+        source = samples if place == SAMPLES and samples.has_field(name) else store
         vectors, stored = vectors_in_field(source, ids, name, settings["verbose"])
-        missing, embedder.size = _outdated(dataset, name, ids, stored, stamps), mark["size"]
-    vectors.model = model
+        missing, embedder.size = _outdated(store, name, ids, stored, stamps), mark["size"]
+    vectors.model = title
     pending: list[int] = []
 
-    def store() -> None:
-        notes = {"model": model, "size": embedder.size, "keep": False}
-        declare(dataset, name, fo.VectorField, f"Image vectors from {model}", **notes)
+    def save() -> None:
+        notes = {"model": title, "size": embedder.size, "keep": False}
+        declare(dataset, name, fo.VectorField, f"Image vectors from {title}", **notes)
         packed = [pack_vector(vectors.values[row], stamps[row]) for row in pending]
-        write_fields(dataset, [ids[row] for row in pending], {name: packed})
+        store.write([ids[row] for row in pending], {name: packed})
         pending.clear()
 
-    for batch in embedder.batches([paths[row] for row in missing]):
-        for index, cause in batch.failures.items():
-            row = missing[index]
-            vectors.left_out[ids[row]] = f"cannot read {paths[row]}: {cause}"
-        if batch.indices:
-            if not vectors.values.size:
-                vectors.values = np.zeros((len(ids), batch.vectors.shape[1]), np.float32)
-            rows = [missing[index] for index in batch.indices]
-            vectors.values[rows] = batch.vectors
-            pending += rows
+    missing.sort(key=lambda row: media[row][:2])  # Then each file is opened once.
+    for row, outcome in _outcomes(embedder, ((row, media[row].sources(reader)) for row in missing)):
+        if isinstance(outcome, str):
+            vectors.left_out.setdefault(ids[row], f"cannot read {media[row].path}: {outcome}")
+            continue
+        if not vectors.values.size:
+            vectors.values = np.zeros((len(ids), len(outcome)), np.float32)
+        vectors.values[row] = outcome
+        pending.append(row)
         if len(pending) >= _STORE_EVERY:
-            store()
+            save()
     if pending:
-        store()
+        save()
     if named is not None and dataset.has_field(name):
         keep(dataset, name)
     return vectors
 
 
+def _media(samples: Any, place: Place) -> dict[str, Media]:
+    """The picture of each item that has one."""
+    # Clips have a support and the ID of their video, and so does a dataset cloned from them.
+    has_support = samples.has_field("support") and samples.has_field("sample_id")
+    rows = project(samples, media_expressions(place))
+    return {str(row["_id"]): item for row in rows if (item := media_of(row, place, has_support))}
+
+
+def _outcomes(
+    embedder: Any, items: Iterable[tuple[int, list[Any]]]
+) -> Iterator[tuple[int, np.ndarray | str]]:
+    """Each row's vector, from all of its images; or why one of them cannot be read."""
+    sources = [(row, len(images), image) for row, images in items for image in images]
+    parts: dict[int, list[np.ndarray]] = {}
+    for batch in embedder.batches([image for _, _, image in sources]):
+        yield from ((sources[index][0], cause) for index, cause in batch.failures.items())
+        for index, vector in zip(batch.indices, batch.vectors, strict=True):
+            row, count, _ = sources[index]
+            parts.setdefault(row, []).append(vector)
+            if len(parts[row]) == count:
+                yield row, _mean(parts.pop(row))
+
+
+def _mean(vectors: list[np.ndarray]) -> np.ndarray:
+    """Their mean direction at their mean length: else all varied videos would lie close."""
+    if len(vectors) == 1:
+        return vectors[0]
+    mean = np.mean(vectors, axis=0)
+    return mean * (np.linalg.norm(vectors, axis=1).mean() / (np.linalg.norm(mean) or 1))
+
+
 def _outdated(
-    dataset: fo.Dataset, name: str, ids: list[str], stored: list[bytes | None], stamps: list[bytes]
+    store: Store, name: str, ids: list[str], stored: list[bytes | None], stamps: list[bytes]
 ) -> list[int]:
-    """The rows that have no vector, or one that did not come from their file as it is now."""
+    """The rows that have no vector, or one that did not come from their picture as it is now."""
     if not any(stamps):  # The storage is out of reach, rather than each file deleted.
         return [row for row, stamp in enumerate(stored) if stamp is None]
     # A vector without a stamp was written by someone else. On a sample older than the field it
-    # is the user's edit; on a newer one it was copied along with another sample's fields.
-    older = {"created_at": {"$lte": dataset.get_field(name).created_at}}
-    edited = find_ids(dataset, older) if b"" in stored else set()
+    # is the user's edit; on a newer one it was copied along with another sample's fields. A
+    # label has no age, and any edit to its list may rewrite its vector.
+    older = {"$lte": store.dataset.get_field(name).created_at}
+    edited = store.find("created_at", older) if b"" in stored else set()
     return [
         row
         for row, (was, now) in enumerate(zip(stored, stamps, strict=True))
@@ -91,30 +125,22 @@ def _outdated(
     ]
 
 
-def _field_for(dataset: fo.Dataset, name: str | None, model: str) -> str:
-    """The user's field name if it is fit for this model's vectors, else the first of ours."""
+def _field_for(store: Store, name: str | None, model: str) -> str:
+    """The user's field if it is fit for this model's vectors, else the first of ours."""
+    place = store.place
 
-    def is_fit(candidate: str) -> bool:
-        mark = mark_of(dataset, candidate) or {}
-        return not dataset.has_field(candidate) or mark.get("model") == model
+    def is_fit(path: str) -> bool:
+        return (mark_of(store.dataset, path) or {}).get("model") == model or not store.in_use(
+            [path]
+        )
 
     if name is None:
         base = "embedding_" + re.sub(r"\W", "_", model, flags=re.ASCII)
-        return next(filter(is_fit, numbered(base)))
-    check_name(name)
-    if not is_fit(name):
+        return next(filter(is_fit, numbered(place.prefix + base)))
+    check_name(bare := place.in_view(name).removeprefix(place.view_prefix))
+    if not is_fit(place.prefix + bare):
         raise ValueError(
             f"The field {name!r} exists, and is not one that we filled from {model!r}. Leave out "
             "the model to use the field as it is, or name a new field."
         )
-    return name
-
-
-def _stamp(path: str) -> bytes:
-    """Eight bytes that change when the file does; none if the file is out of reach."""
-    try:
-        status = Path(path).stat()
-    except OSError:
-        return b""
-    state = os.fsencode(f"{path} {status.st_size} {status.st_mtime_ns}")
-    return hashlib.sha256(state).digest()[:8]
+    return place.prefix + bare

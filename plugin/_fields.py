@@ -8,6 +8,8 @@ from typing import Any
 
 import fiftyone as fo
 
+from ._database import frame_path
+
 _MARK = "sample_complexity"
 
 RESULT_FIELDS = {
@@ -19,6 +21,7 @@ RESULT_FIELDS = {
     "class_overlap": (fo.FloatField, "Its class's largest overlap with another, from 0 to 1"),
     "loss": (fo.FloatField, "Its held-out loss in nats: high for hard or mislabelled samples"),
     "confused_with": (fo.StringField, "The likeliest class other than its own"),
+    "label": (fo.StringField, "The class that it was given: all its labels, or its sample's"),
 }
 # Further measures add these. Each takes the first free name, so none rules a run's key out.
 ADDED_FIELDS = {
@@ -50,8 +53,18 @@ def check_name(name: Any) -> None:
 def declare(dataset: fo.Dataset, name: str, kind: type, description: str, **notes: Any) -> None:
     """Add a field, marked as ours, unless it is there. `notes` come back from `mark_of`."""
     if not dataset.has_field(name):
-        info = {_MARK: {"field": name, **notes}}
-        dataset.add_sample_field(name, kind, description=description, info=info)
+        within = frame_path(dataset, name)
+        add = dataset.add_sample_field if within is None else dataset.add_frame_field
+        add(within or name, kind, description=description, info={_MARK: {"field": name, **notes}})
+
+
+def delete_fields(dataset: fo.Dataset, names: list[str]) -> None:
+    """Delete fields of samples, of frames, or of the labels in either."""
+    paths = {name: frame_path(dataset, name) for name in names}
+    if of_frames := [within for within in paths.values() if within is not None]:
+        dataset.delete_frame_fields(of_frames)
+    if of_samples := [name for name, within in paths.items() if within is None]:
+        dataset.delete_sample_fields(of_samples)
 
 
 def keep(dataset: fo.Dataset, name: str) -> None:
@@ -66,6 +79,10 @@ def mark_of(dataset: fo.Dataset, name: str) -> dict[str, Any] | None:
     field = dataset.get_field(name)
     if field is None or field.read_only:
         return None
-    notes = (field.info or {}).get(_MARK)
     # A field that the user has renamed or cloned keeps its notes, but is theirs.
-    return dict(notes) if notes is not None and notes.get("field") == name else None
+    return dict(field.info[_MARK]) if marked_as(field) == name else None
+
+
+def marked_as(field: Any) -> str | None:
+    """The path in the dataset under which we made a field, or the one that it is a copy of."""
+    return (getattr(field, "info", None) or {}).get(_MARK, {}).get("field")

@@ -56,10 +56,12 @@ def find(clusterer: EpsilonClusterer, inputs: Inputs) -> Findings:
         "classes": [] if labels is None else sorted(set(labels) - {None}),
         "per_class": {"class": table.index.tolist(), **table.to_dict("list")},
         "overlap": None,
-        "overlap_notes": [],
+        "overlap_notes": list(inputs.notes),
     }
+    if labels is not None and inputs.has_derived_labels:
+        columns["label"] = labels.tolist()
     findings = Findings(columns, record)
-    if labels is None:
+    if labels is None or inputs.is_multilabel:
         return findings
     try:
         check_class_count(len(X), len(record["classes"]), "Overlap")

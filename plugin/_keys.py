@@ -7,19 +7,23 @@ from typing import Any
 
 import fiftyone as fo
 
-from ._database import find_ids, view_definition
+from ._database import view_definition
 from ._fields import RESULT_FIELDS, check_name, mark_of, numbered
+from ._places import SAMPLES, Place
+from ._store import Store
 from .runs import our_runs
 
 DEFAULT_KEY = "sc"
 
 
-def field_names(key: str) -> dict[str, str]:
+def field_names(key: str, place: Place = SAMPLES) -> dict[str, str]:
     """Every field that a run under `key` may write, by its role."""
-    return {role: f"{key}_{role}" for role in RESULT_FIELDS}
+    return {role: f"{place.prefix}{key}_{role}" for role in RESULT_FIELDS}
 
 
-def tag_name(key: str) -> str:
+def tag_name(key: str, place: Place = SAMPLES) -> str | None:
+    if not place.has_tags:
+        return None
     return "dominating" if key == DEFAULT_KEY else f"{key}_dominating"
 
 
@@ -29,22 +33,28 @@ def view_digest(samples: Any) -> str:
 
 
 def choose_key(
-    dataset: fo.Dataset, key: str | None, view: str | None, label_field: str | None
+    dataset: fo.Dataset,
+    key: str | None,
+    view: str | None,
+    label_field: str | None,
+    place: Place = SAMPLES,
 ) -> str:
     """Check the user's key; or find our earlier one for this view, or else the next free one."""
-    if dataset.get_field("tags").read_only:
-        raise ValueError("The dataset's tags are read-only, so no sample can be tagged.")
-    runs = our_runs(dataset)
+    if place.has_tags and dataset.get_field(tags := f"{place.prefix}tags").read_only:
+        raise ValueError(f"The field {tags!r} is read-only, so no {place.noun} can be tagged.")
+    runs, store = our_runs(dataset), Store(dataset, place)
 
     def clash(key: str) -> str | None:
         if key not in runs and key in dataset.list_runs():
             return "another tool's run has that key"
         others = {name for k, run in runs.items() if k != key for name in run.fields.values()}
-        for name in field_names(key).values():
-            if name in others or (dataset.has_field(name) and mark_of(dataset, name) is None):
-                return f"the field {name!r} is in use"
-        tag = tag_name(key)
-        if not (key in runs and runs[key].tag == tag) and find_ids(dataset, {"tags": tag}):
+        names = list(field_names(key, place).values())
+        users = store.in_use([name for name in names if mark_of(dataset, name) is None])
+        if taken := [name for name in names if name in others or name in users]:
+            return f"the field {taken[0]!r} is in use"
+        tag = tag_name(key, place)
+        is_ours = key in runs and (runs[key].tag, runs[key].place.prefix) == (tag, place.prefix)
+        if tag is not None and not is_ours and store.find("tags", tag):
             return f"the tag {tag!r} is in use"
         return None
 

@@ -12,6 +12,8 @@ from scipy.optimize import linear_sum_assignment
 
 from ._database import dataset_of, read_field
 from ._inputs import Inputs
+from ._items import locate, place_of
+from ._places import label_type
 from ._vectors import field_vectors
 
 _SUSPICIOUS_GAIN = 0.03
@@ -22,9 +24,10 @@ def read_logits(
 ) -> np.ndarray | pd.DataFrame:
     """A row for each of the inputs, with the columns named if their classes are known."""
     dataset, labels = dataset_of(inputs.samples), np.asarray(inputs.labels)
-    parent = field.removesuffix(".logits")
-    is_prediction = getattr(dataset.get_field(parent), "document_type", None) is fo.Classification
-    path = f"{parent}.logits" if is_prediction else field
+    path = locate(inputs.samples, field) or field
+    parent = path.removesuffix(".logits")
+    is_prediction = label_type(inputs.samples.get_field(parent)) is fo.Classification
+    path = f"{parent}.logits" if is_prediction else path
     found = field_vectors(inputs.samples, inputs.ids.tolist(), path, verbose)
     found.leave_out(~np.isfinite(found.values).all(axis=1), "NaN or infinity")
     is_missing = np.isin(inputs.ids, list(found.left_out))
@@ -36,10 +39,12 @@ def read_logits(
     values, present = np.where(is_missing[:, None], 0, found.values), sorted({*labels} - {None})
 
     width = values.shape[1]
-    orders = [dataset.get_classes(parent), present, range(width)] if classes is None else [classes]
+    place = place_of(inputs.samples)
+    owner = parent if place.field else place.in_dataset(parent)
+    orders = [dataset.get_classes(owner), present, range(width)] if classes is None else [classes]
     texts = (list(map(str, order)) for order in orders if order is not None)
     names = next((t for t in texts if len(t) == width and {*map(str, present)} <= {*t}), None)
-    advice = f"Pass classes, or set dataset.classes[{parent!r}], with the class of each logit."
+    advice = f"Pass classes, or set dataset.classes[{owner!r}], with the class of each logit."
     if names is None:
         raise ValueError(f"The {width:,} logits in {field!r} do not match the labels. {advice}")
     if classes is None:

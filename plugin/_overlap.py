@@ -12,12 +12,13 @@ import scipy.sparse as sp
 
 from sc_estimators import EpsilonClusterer, JSOverlapScorer, epsilon_graph
 
-from ._database import read_field, root_dataset
+from ._database import root_dataset
 from ._findings import Findings, add_overlap
 from ._inputs import Inputs
+from ._items import locate
 from ._labels import list_samples
 from ._logits import read_logits
-from ._resuming import clusterer_of, resume
+from ._resuming import clusterer_of, resume, subject
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
 
@@ -27,7 +28,8 @@ def score_overlap(
     label_field: str | None = "auto",
     embeddings: Any = None,
     *,
-    model: str | None = None,
+    model: Any = None,
+    patches_field: str | None = None,
     key: str | None = None,
     group_field: str | None = None,
     logits: str | None = None,
@@ -41,7 +43,7 @@ def score_overlap(
 
     Parameters
     ----------
-    samples, label_field, embeddings, model, key, verbose
+    samples, label_field, embeddings, model, patches_field, key, verbose
         As in `analyze`.
     group_field : str, optional
         A Classification, text or integer field, such as the camera or the site. Dispersity is
@@ -58,10 +60,13 @@ def score_overlap(
         raise ValueError("Give either logits or a critic to train; 'precomputed' needs logits.")
     if classes is not None and logits is None:
         raise ValueError("classes names the columns of logits, but no logits were given.")
+    samples = subject(samples, key, patches_field, embeddings)
     for name in (group_field, logits):  # A slip should not wait for embedding.
         if name is not None and not isinstance(name, str):
             raise ValueError(f"group_field and logits name fields, got a {type(name).__name__}.")
-        if name is not None and not root_dataset(samples).has_field(name):
+        if name is not None and not (
+            locate(samples, name) or root_dataset(samples).has_field(name)
+        ):
             raise ValueError(f"There is no field {name!r}.")
     critic: dict[str, Any] = {} if logits is None else {"critic": "precomputed"}
     scorer = JSOverlapScorer(verbose=verbose, **options | critic)
@@ -69,8 +74,7 @@ def score_overlap(
 
     groups = None
     if group_field is not None:
-        source = inputs.samples if inputs.samples.has_field(group_field) else root_dataset(samples)
-        listing = list_samples(source, group_field)
+        listing = list_samples(inputs.samples, group_field)
         groups = pd.Series(listing.labels, listing.ids, object)[inputs.ids].to_numpy()
     X = inputs.X if logits is None else read_logits(inputs, logits, classes, verbose)
     given = plain({**options, "group_field": group_field, "logits": logits})
@@ -104,12 +108,8 @@ def _stored_clusters(
     """The run's clusters, unless its fields were edited or its metric could not be stored."""
     with suppress(ValueError):
         clusters = _StoredClusters(**clusterer_of(results, scorer).get_params())
-        labels, is_dominating = (
-            pd.Series(dict(read_field(inputs.samples, results.config.fields[role]))).reindex(
-                inputs.ids
-            )
-            for role in ("cluster", "dominating")
-        )
+        stored = results.read("cluster", "dominating").reindex(inputs.ids)
+        labels, is_dominating = stored["cluster"], stored["dominating"]
         numbers, rows = np.arange(results.n_clusters), np.flatnonzero(is_dominating.eq(True))
         if labels.isin(numbers).all() and np.array_equal(np.sort(labels.iloc[rows]), numbers):
             clusters.X, clusters.labels_ = inputs.X, labels.to_numpy(int)

@@ -24,7 +24,7 @@ def findings(results: AnalysisResults) -> list[str]:
     total, kept = results.n_samples, results.n_clusters
     bound = results.lower_bound
     lines = [
-        f"{kept:,} of {total:,} samples ({kept / total:.0%}) stand for all of them at "
+        f"{kept:,} of {total:,} {results.noun} ({kept / total:.0%}) stand for all of them at "
         f"ε = {results.eps:.3g}. "
         + (f"No grouping has fewer than {bound:,}." if bound < kept else "No grouping has fewer."),
         f"Near-copies of another sample (closer than {results.copy_eps:.3g}): "
@@ -120,11 +120,12 @@ def notes(results: AnalysisResults) -> list[str]:
 def destination(results: AnalysisResults) -> str:
     """Where the answers were written."""
     config = results.config
-    source = config.model or config.embeddings_field or "an array"
+    source = config.vector_source or "an array"
+    slices = f", on the slice {' and '.join(config.slices)}" if config.slices else ""
+    tag = f"Dominating {results.noun} are tagged {config.tag!r}. " if config.tag else ""
     labels = "" if config.label_field is None else f" and labels from {config.label_field}"
     return printable(
-        f"Run {results.key!r}, with vectors from {source}{labels}. "
-        f"Dominating samples are tagged {config.tag!r}. "
+        f"Run {results.key!r}{slices}, with vectors from {source}{labels}. {tag}"
         f"Fields: {', '.join(config.fields.values())}."
     )
 

@@ -5,23 +5,38 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import fiftyone as fo
-
 from sc_estimators import EpsilonClusterer
 
 from ._analysis import run
-from ._database import dataset_of
+from ._database import dataset_of, with_samples
 from ._fields import mark_of
 from ._inputs import Inputs, machine_options, read_inputs
+from ._items import items_of
 from ._keys import view_digest
-from .runs import AnalysisConfig, AnalysisResults, our_runs, refresh
+from ._labels import choose_label_field
+from ._models import can_load, model_name
+from ._vectors import source_name
+from .runs import AnalysisConfig, AnalysisResults, our_runs, refresh, run_view
+
+
+def subject(samples: Any, key: str | None, patches_field: str | None, embeddings: Any) -> Any:
+    """The view of items that a further measure is about: given a whole dataset, its run's."""
+    dataset = dataset_of(samples)
+    refresh(dataset)
+    if (
+        key is not None
+        and key in our_runs(dataset)
+        and view_digest(samples) == view_digest(dataset)
+    ):
+        samples = run_view(dataset, key)
+    return items_of(samples, patches_field, embeddings)
 
 
 def resume(
     samples: Any,
     label_field: str | None,
     embeddings: Any,
-    model: str | None,
+    model: Any,
     key: str | None,
     estimator: Any,
     would_replace: Callable[[AnalysisResults], bool],
@@ -32,12 +47,13 @@ def resume(
     `estimator` is the one about to be fitted. No run is analyzed again, or replaced, here.
     """
     estimator.check_params()
-    dataset = samples if isinstance(samples, fo.Dataset) else dataset_of(samples)
-    refresh(dataset)
+    samples = subject(samples, key, None, embeddings)
+    dataset = dataset_of(samples)
     runs = our_runs(dataset)
-    if key in runs and view_digest(samples) == view_digest(dataset):
-        samples = dataset.load_run_view(key)
-    arguments = view_digest(samples), label_field, embeddings, model, needs_labels
+    if label_field != "auto":
+        label_field = choose_label_field(samples, label_field)
+    source = embeddings is not None, source_name(samples, embeddings), model_name(model)
+    arguments = view_digest(samples), label_field, *source, needs_labels
     if key in runs and (cause := _misfit(runs[key], *arguments)):
         raise ValueError(f"The run {key!r} was made with {cause}. Use analyze to replace it.")
     if key is not None and key not in runs and embeddings is None and model is None:
@@ -63,7 +79,7 @@ def resume(
         raise ValueError(
             f"The samples, labels or vectors have changed since the run {found!r}. Analyze again."
         )
-    return inputs, results
+    return inputs, with_samples(results, samples)
 
 
 def clusterer_of(results: AnalysisResults, estimator: Any) -> EpsilonClusterer:
@@ -80,7 +96,8 @@ def _misfit(
     config: AnalysisConfig,
     view: str,
     label_field: str | None,
-    embeddings: Any,
+    has_embeddings: bool,
+    source: str | None,
     model: str | None,
     needs_labels: bool,
 ) -> str | None:
@@ -91,18 +108,19 @@ def _misfit(
         return "no labels"
     if label_field not in ("auto", config.label_field):
         return f"the labels {config.label_field!r}"
-    field = embeddings if isinstance(embeddings, str) else None
-    if (embeddings is not None and field != config.embeddings_field) or model not in (
-        None,
-        config.model,
-    ):
+    stored = config.embeddings_field or config.similarity_index
+    if (has_embeddings and source != stored) or model not in (None, config.model):
         return "other vectors"
     return None
 
 
 def _source(dataset: Any, key: str, config: AnalysisConfig) -> tuple[str | None, str | None]:
     """The `embeddings` and `model` that give a run's vectors."""
+    if config.similarity_index is not None:
+        return config.similarity_index, None
     if config.embeddings_field is None:
         raise ValueError(f"The run {key!r} was made from an array. Pass it again as embeddings.")
-    is_named = config.model is None or (mark_of(dataset, config.embeddings_field) or {}).get("keep")
+    if config.model is None or not can_load(config.model):
+        return config.embeddings_field, None
+    is_named = (mark_of(dataset, config.embeddings_field) or {}).get("keep")
     return config.embeddings_field if is_named else None, config.model

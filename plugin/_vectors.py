@@ -1,19 +1,21 @@
-"""A vector for each sample: from an array or from a field."""
+"""A vector for each sample: from an array, a field or a similarity index."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import Any
 
-import fiftyone as fo
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sc_estimators._progress import stage
 from sc_estimators._validation import as_numpy
 
-from ._database import read_vectors
+from ._database import read_field, root_dataset, unpack_vectors
+from ._items import holds_vectors, locate, place_of, vector_fields
 from ._labels import Listing
+from ._places import Place, label_type
+from ._store import Store
 
 
 @dataclass
@@ -25,6 +27,7 @@ class Vectors:
     field_name: str | None = None
     model: str | None = None
     left_out: dict[str, str] = field(default_factory=dict)
+    index_key: str | None = None
 
     def leave_out(self, flagged: ArrayLike, reason: str) -> None:
         for row in np.flatnonzero(flagged):
@@ -46,22 +49,32 @@ class Vectors:
         return np.array([sample_id not in self.left_out for sample_id in self.ids])
 
 
-def vector_fields(samples: Any) -> list[str]:
-    """The top-level fields that can hold a vector for each sample."""
-    return [name for name, kind in samples.get_field_schema().items() if _holds_vectors(kind)]
+def similarity_indexes(samples: Any, place: Place | None = None) -> list[str]:
+    """The keys of FiftyOne Brain's similarity indexes; given a place, of those that may suit it."""
+    dataset = root_dataset(samples)
+    keys = dataset.list_brain_runs(type="similarity")
+    return [k for k in keys if place is None or _suits(dataset.get_brain_info(k).config, place)]
 
 
-def _holds_vectors(kind: Any) -> bool:
-    if isinstance(kind, fo.ListField):
-        return isinstance(kind.field, fo.FloatField | fo.IntField)
-    return isinstance(kind, fo.VectorField | fo.ArrayField)
+def source_name(samples: Any, embeddings: Any) -> str | None:
+    """How a run records where vectors came from: a field's path in the dataset, or a brain key."""
+    if not isinstance(embeddings, str):
+        return embeddings.key if hasattr(embeddings, "get_embeddings") else None
+    path = locate(samples, embeddings)
+    return embeddings if path is None else place_of(samples).in_dataset(path)
 
 
 def given_vectors(samples: Any, listing: Listing, embeddings: Any, verbose: bool) -> Vectors:
-    """The user's vectors for the listed samples. `embeddings` is an array or names a field."""
+    """The user's vectors for the listed items: an array, a field, or an index or its key."""
     ids = listing.ids
     if isinstance(embeddings, str):
-        return field_vectors(samples, ids, embeddings, verbose)
+        if locate(samples, embeddings) or embeddings not in similarity_indexes(samples):
+            return field_vectors(samples, ids, embeddings, verbose)
+        embeddings = root_dataset(samples).load_brain_results(embeddings, cache=False)
+        if embeddings is None:
+            raise ValueError("That similarity index is unfinished. Compute it again.")
+    if hasattr(embeddings, "get_embeddings"):
+        return _index_vectors(embeddings, ids, place_of(samples))
     values = np.asarray(as_numpy(embeddings))
     if values.ndim != 2 or len(values) != listing.length or values.dtype.kind not in "biuf":
         raise ValueError(
@@ -73,29 +86,61 @@ def given_vectors(samples: Any, listing: Listing, embeddings: Any, verbose: bool
 
 
 def field_vectors(samples: Any, ids: list[str], name: str, verbose: bool) -> Vectors:
-    """The vectors in a field of the user's, with the samples that have none left out."""
-    kind = samples.get_field(name)
-    if not _holds_vectors(kind):
-        problem = "There is no field" if kind is None else "There are no vectors in the field"
-        raise ValueError(
-            f"{problem} {name!r}. Vector fields: "
-            f"{', '.join(vector_fields(samples)) or 'none'}. To compute vectors into a new "
-            "field, name a model too."
-        )
-    vectors, stamps = vectors_in_field(samples, ids, name, verbose)
+    """The vectors in a field of the user's, with the items that have none left out."""
+    path = check_vector_field(samples, name)
+    vectors, stamps = vectors_in_field(samples, ids, path, verbose)
+    vectors.field_name = place_of(samples).in_dataset(path)
     vectors.leave_out([stamp is None for stamp in stamps], "no vector")
     return vectors
 
 
+def check_vector_field(samples: Any, name: str) -> str:
+    """`locate` a field, which must be one that can hold a vector for each item."""
+    path = locate(samples, name)
+    if path is not None:
+        parts = path.split(".")
+        *parents, kind = (samples.get_field(".".join(parts[: n + 1])) for n in range(len(parts)))
+        if all(map(label_type, parents)) and (kind is None or holds_vectors(kind)):
+            return path
+    problem = "There is no field" if path is None else "There are no vectors in the field"
+    known = [*vector_fields(samples), *similarity_indexes(samples, place_of(samples))]
+    raise ValueError(
+        f"{problem} {name!r} of these {place_of(samples).noun}. Vector fields and similarity "
+        f"indexes: {', '.join(known) or 'none'}. To compute vectors into a new field, name a "
+        "model too."
+    )
+
+
+def _suits(config: Any, place: Place) -> bool:
+    """An index of clips or frames, unlike one of patches, says nothing of them."""
+    return config.patches_field == (place.field if place.noun == "patches" else None)
+
+
+def _index_vectors(index: Any, ids: list[str], place: Place) -> Vectors:
+    patches_field = index.config.patches_field
+    if not _suits(index.config, place):
+        held = "whole samples" if patches_field is None else f"the patches in {patches_field!r}"
+        raise ValueError(f"The similarity index is of {held}. Pass the same patches_field.")
+    # Asked for labels that it lacks, an index gives IDs that do not line up with its vectors.
+    values, sample_ids, label_ids = index.get_embeddings()
+    known = {item: row for row, item in enumerate(sample_ids if label_ids is None else label_ids)}
+    rows = np.array([known.get(item, -1) for item in ids])
+    vectors = Vectors(ids, np.asarray(values)[rows] if known else np.empty((len(ids), 0)))
+    vectors.index_key = index.key
+    vectors.leave_out(rows < 0, "not in the similarity index")
+    return vectors
+
+
 def vectors_in_field(
-    samples: Any, ids: list[str], name: str, verbose: bool
+    source: Any, ids: list[str], name: str, verbose: bool
 ) -> tuple[Vectors, list[bytes | None]]:
-    """Decode a field straight into one array, with each vector's stamp; None for no vector."""
+    """Decode a view's or a store's field into one array, with each stamp; None for no vector."""
+    stored = source.read(name) if isinstance(source, Store) else read_field(source, name)
     rows = {sample_id: row for row, sample_id in enumerate(ids)}
     values = np.empty((len(ids), 0), np.float32)
     stamps: list[bytes | None] = [None] * len(ids)
     with stage("Reading vectors", len(ids), verbose) as advance:
-        for sample_id, vector, stamp in read_vectors(samples, name):
+        for sample_id, vector, stamp in unpack_vectors(stored):
             if sample_id not in rows or not vector.size:
                 continue
             if not values.size:

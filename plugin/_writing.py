@@ -13,15 +13,18 @@ from sc_estimators._progress import stage
 from sc_estimators._threads import blocks
 
 from ._database import (
-    clear_fields,
     dataset_of,
-    find_ids,
     replace_results,
     root_dataset,
+    run_stages,
+    stages_of,
     view_definition,
-    write_fields,
+    with_samples,
 )
 from ._fields import ADDED_FIELDS, RESULT_FIELDS, declare, mark_of, numbered
+from ._mirroring import mirror
+from ._showing import show
+from ._store import Store
 from .runs import (
     AnalysisConfig,
     AnalysisResults,
@@ -44,25 +47,30 @@ def write_run(
 ) -> None:
     """Replace whatever is under the results' key. `columns` holds values for `ids`, by role."""
     dataset, key, config = dataset_of(samples), results.key, results.config
+    store, stages = Store(dataset, config.place), stages_of(samples)
     earlier = our_runs(dataset).get(key)
     if earlier is not None:
+        stages += run_stages(dataset, key)
+        config.saved_views, config.sidebar_group = earlier.saved_views, earlier.sidebar_group
         earlier.finished = False
         dataset.update_run_config(key, earlier)
         stored = dataset.load_run_results(key, cache=False, load_view=False)
         if earlier.input_digest == config.input_digest:
             results.inherit(stored)
         remove_tags(dataset, stored)
-    _clear_others(dataset, config, columns, ids)
+    _clear_others(store, config, columns, ids)
 
-    users = find_ids(dataset, {"tags": config.tag})
+    users = set() if config.tag is None else store.find("tags", config.tag)
     results.user_tagged_ids = sorted(users)
     dominating = (i for i, flag in zip(ids, columns["dominating"], strict=True) if flag)
-    results.tagged_ids = [sample_id for sample_id in dominating if sample_id not in users]
+    results.tagged_ids = [item for item in dominating if config.tag and item not in users]
     holder = samples if len(view_definition(samples)) < _MAX_VIEW_CHARACTERS else dataset
     holder.register_run(key, config, results=results, overwrite=True, cleanup=False)
     if earlier is not None:
         drop_unused_fields(dataset, earlier, but_for=None)
-    _finish(dataset, results, ids, columns, set(results.tagged_ids), verbose)
+    _finish(store, results, ids, columns, set(results.tagged_ids), verbose)
+    for place in {config.place, (earlier or config).place}:
+        mirror(dataset, place, stages, vectors=config.model is not None)
 
 
 def amend_run(
@@ -81,9 +89,13 @@ def amend_run(
     now = our_runs(dataset).get(key)
     if now is None or now.serialize() != config.serialize():
         raise ValueError(f"The run {key!r} was replaced or deleted while it was being measured.")
-    results = dataset.load_run_results(key, cache=False)  # Another measure may have been added.
+    store, samples = Store(dataset, config.place), results.samples
+    # Another measure may have been added.
+    results = dataset.load_run_results(key, cache=False, load_view=samples is dataset)
+    if samples is not dataset:
+        with_samples(results, samples)
     for role in columns or ():
-        _claim_field(dataset, results, role)
+        _claim_field(store, results, role)
     for name, value in record.items():
         setattr(results, name, value)
     if columns:
@@ -91,14 +103,15 @@ def amend_run(
         dataset.update_run_config(key, results.config)
     replace_results(dataset, results)
     if columns:
-        _clear_others(dataset, results.config, columns, ids)
-        _finish(dataset, results, ids, columns, set(), verbose)
+        _clear_others(store, results.config, columns, ids)
+        _finish(store, results, ids, columns, set(), verbose)
+        mirror(dataset, config.place, stages_of(samples) + run_stages(dataset, key))
     return results
 
 
-def _claim_field(dataset: Any, results: AnalysisResults, role: str) -> None:
+def _claim_field(store: Store, results: AnalysisResults, role: str) -> None:
     """Make sure that the run has a field for this role which it may write."""
-    key, fields = results.key, results.config.fields
+    dataset, key, fields = store.dataset, results.key, results.config.fields
     if role in fields and not (
         dataset.has_field(fields[role]) and not mark_of(dataset, fields[role])
     ):
@@ -106,32 +119,33 @@ def _claim_field(dataset: Any, results: AnalysisResults, role: str) -> None:
     if role in RESULT_FIELDS:
         raise ValueError(f"The run {key!r} cannot write its field {fields[role]!r}: it is in use.")
     taken = {name for run in our_runs(dataset).values() for name in run.fields.values()}
-    names = numbered(f"{key}_{role}")
-    fields[role] = next(n for n in names if n not in taken and not dataset.has_field(n))
+    names = numbered(f"{store.place.prefix}{key}_{role}")
+    fields[role] = next(n for n in names if n not in taken and not store.in_use([n]))
 
 
 def _clear_others(
-    dataset: Any, config: AnalysisConfig, roles: Iterable[str], ids: Sequence[str]
+    store: Store, config: AnalysisConfig, roles: Iterable[str], ids: Sequence[str]
 ) -> None:
     names = [config.fields[role] for role in roles]
-    clear_fields(dataset, [name for name in names if mark_of(dataset, name)], ids)
+    store.clear([name for name in names if mark_of(store.dataset, name)], ids)
 
 
 def _finish(
-    dataset: Any,
+    store: Store,
     results: AnalysisResults,
     ids: Sequence[str],
     columns: dict[str, list[Any]],
     to_tag: set[str],
     verbose: bool,
 ) -> None:
-    config = results.config
+    dataset, config = store.dataset, results.config
     for role in columns:
         declare(dataset, config.fields[role], *(RESULT_FIELDS | ADDED_FIELDS)[role])
     with stage("Writing results", len(ids), verbose) as advance:
         for batch in blocks(len(ids), _BATCH):
             values = {config.fields[role]: column[batch] for role, column in columns.items()}
-            write_fields(dataset, ids[batch], values, config.tag, to_tag)
+            store.write(ids[batch], values, config.tag, to_tag)
             advance(batch.stop - batch.start)
+    show(dataset, results.key, config, columns)
     config.finished = True
     dataset.update_run_config(results.key, config)

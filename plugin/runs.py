@@ -14,11 +14,16 @@ from fiftyone.core.runs import Run, RunConfig, RunResults
 
 from sc_estimators import CapacityDisplay, OverlapDisplay
 
-from ._database import find_ids, root_dataset, untag
-from ._fields import mark_of
+from ._database import build_view, root_dataset, run_stages, stages_of
+from ._fields import delete_fields, mark_of
+from ._labels import label_path
+from ._mirroring import mirror
+from ._places import Place, across_slices
 from ._report import describe
+from ._showing import hide
+from ._store import Store
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METHOD = "sample-complexity"
 # Further measures, by what they depend on: each one's attribute, and its fields' roles.
 _FROM_INPUTS = {
@@ -47,10 +52,29 @@ class AnalysisConfig(RunConfig):
     model: str | None
     options: dict[str, Any]
     fields: dict[str, str]
-    tag: str
+    tag: str | None
+    # A record may lack these.
+    measured: dict[str, Any] | None = None
+    slices: list[str] | None = None
+    group_slice: str | None = None
+    similarity_index: str | None = None
+    saved_views: dict[str, str] | None = None
+    sidebar_group: str | None = None
 
     def __init__(self, **attributes: Any) -> None:
-        super().__init__(**{"method": METHOD, "format_version": FORMAT_VERSION, **attributes})
+        # A release that knows only samples would look for the results of other items on them.
+        version = FORMAT_VERSION if attributes.get("measured") else 1
+        super().__init__(**{"method": METHOD, "format_version": version, **attributes})
+
+    @property
+    def place(self) -> Place:
+        """What was measured, and so where the results are."""
+        return Place(**self.measured or {})
+
+    @property
+    def vector_source(self) -> str | None:
+        """The model, field or index that gave the vectors; None for an array."""
+        return self.model or self.embeddings_field or self.similarity_index
 
     def check_format(self, key: str) -> None:
         """Refuse a record that this release might misread, or clean up wrongly."""
@@ -73,6 +97,8 @@ class Analysis(Run):
         config = dataset.get_run_info(key).config
         remove_tags(dataset, dataset.load_run_results(key, cache=False, load_view=False))
         drop_unused_fields(dataset, config, but_for=key)
+        hide(dataset, config)
+        mirror(dataset, config.place, run_stages(dataset, key) + stages_of(samples))
 
 
 class AnalysisResults(RunResults):
@@ -81,6 +107,8 @@ class AnalysisResults(RunResults):
     Attributes
     ----------
     key : str
+    noun : str
+        What was measured: "samples", "patches", "frames" or "clips". Below, they are all samples.
     n_samples, n_clusters, lower_bound : int
         The fewest clusters possible lies between `lower_bound` and `n_clusters`.
     eps, copy_eps : float
@@ -139,6 +167,10 @@ class AnalysisResults(RunResults):
         """False if the run was stopped while writing. Running it again mends it."""
         return bool(self.config.finished)
 
+    @property
+    def noun(self) -> str:
+        return self.config.place.noun
+
     def summary(self) -> pd.DataFrame:
         """`EpsilonClusterer.summary`, with each class's largest `overlap`, and its dispersity."""
         columns = dict(self.per_class)
@@ -183,20 +215,39 @@ class AnalysisResults(RunResults):
         return [leaders.get(sample_id, sample_id) for sample_id in ids.tolist()]
 
     def items(self) -> fo.DatasetView:
-        """The samples that the run measured. `path` names their fields."""
-        return root_dataset(self.samples).exists(self.path("cluster"))
+        """The samples, patches, frames or clips that the run measured. `path` names fields."""
+        config, place = self.config, self.config.place
+        samples = across_slices(root_dataset(self.samples), config.slices)
+        if place.field and not place.frames:  # A view of labels is a copy, so keep it small.
+            samples = samples.match({config.fields["cluster"]: {"$exists": True}})
+        return place.generate(samples).exists(self.path("cluster"))
 
     def path(self, role: str) -> str:
         """The path in `items` of one of the run's fields, such as "cluster"."""
         if role not in self.config.fields:
             raise ValueError(f"The run {self.key!r} has not measured {role!r}.")
-        return self.config.fields[role]
+        return self.config.place.in_view(self.config.fields[role])
+
+    def label_path(self) -> str | None:
+        """The path in `items` of the value that `classes` lists, if the run had labels."""
+        config = self.config
+        if "label" in config.fields:
+            return self.path("label")
+        if config.label_field is None:
+            return None
+        if config.label_field == config.place.field:
+            return f"{config.label_field}.label"
+        path = label_path(root_dataset(self.samples), config.place.in_dataset(config.label_field))
+        return config.place.in_view(path)
 
     def read(self, *roles: str) -> pd.DataFrame:
         """These of the run's fields, or else all, with a row for each sample ID."""
         roles = roles or tuple(self.config.fields)
-        ids, *columns = self.items().values(["id", *map(self.path, roles)])
-        return pd.DataFrame(dict(zip(roles, columns, strict=True)), pd.Index(ids, name="id"))
+        store = Store(root_dataset(self.samples), self.config.place)
+        cluster, *names = (self.path(role).rpartition(".")[2] for role in ("cluster", *roles))
+        rows = list(store.rows(names, {cluster: {"$ne": None}}))
+        columns = {role: [row.get(n) for row in rows] for role, n in zip(roles, names, strict=True)}
+        return pd.DataFrame(columns, pd.Index([str(row["_id"]) for row in rows], name="id"))
 
     def dominating_view(self) -> fo.DatasetView:
         """The dominating samples."""
@@ -270,14 +321,20 @@ def our_runs(dataset: fo.Dataset) -> dict[str, AnalysisConfig]:
     return {info.key: info.config for info in sorted(infos, key=lambda info: info.timestamp)}
 
 
+def run_view(dataset: fo.Dataset, key: str) -> Any:
+    """The view that a run was made on, with what the dataset holds now."""
+    return build_view(dataset, run_stages(dataset, key), our_runs(dataset)[key].group_slice)
+
+
 def remove_tags(dataset: fo.Dataset, results: AnalysisResults | None) -> None:
     """Take a run's tag off its dominating samples, and off copies that were made of them."""
-    if results is None:  # It was stopped before it tagged anything.
+    if results is None or results.config.tag is None:  # None: stopped before it tagged anything.
         return
+    store = Store(dataset, results.config.place)
     ours, field = set(results.tagged_ids), results.config.fields["dominating"]
     if mark_of(dataset, field) is not None:
-        ours |= find_ids(dataset, {field: True})
-    untag(dataset, ours.difference(results.user_tagged_ids), results.config.tag)
+        ours |= store.find(field, True)
+    store.untag(ours.difference(results.user_tagged_ids), results.config.tag)
 
 
 def drop_unused_fields(dataset: fo.Dataset, config: AnalysisConfig, but_for: str | None) -> None:
@@ -287,12 +344,12 @@ def drop_unused_fields(dataset: fo.Dataset, config: AnalysisConfig, but_for: str
         if key != but_for:
             needed |= {*other.fields.values(), other.embeddings_field}
     for key in dataset.list_brain_runs():
-        needed.add(getattr(dataset.get_brain_info(key).config, "embeddings_field", None))
+        if name := getattr(dataset.get_brain_info(key).config, "embeddings_field", None):
+            needed |= {name, config.place.prefix + name, config.place.in_dataset(name)}
     unused = [
         name
         for name in (*config.fields.values(), config.embeddings_field)
         if name is not None and name not in needed
         if (mark := mark_of(dataset, name)) is not None and not mark.get("keep")
     ]
-    if unused:
-        dataset.delete_sample_fields(unused)
+    delete_fields(dataset, unused)

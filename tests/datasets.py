@@ -32,7 +32,12 @@ def digits_folder(root, names=("zero", "one", "two"), count=60):
 
 
 def snapshot(dataset):
-    """Everything stored for a dataset's samples, but for when they last changed."""
+    """Everything stored for a dataset, but for when it last changed."""
     dataset.reload()
-    documents = list(dataset._sample_collection.find({}, {"last_modified_at": False}))
-    return list(dataset.get_field_schema()), dataset.list_runs(), documents
+    collections = [
+        c for c in (dataset._sample_collection, dataset._frame_collection) if c is not None
+    ]
+    documents = [list(c.find({}, {"last_modified_at": False})) for c in collections]
+    schemas = dataset.get_field_schema(flat=True), dataset.get_frame_field_schema(flat=True)
+    settings = dataset.app_config.to_dict(), dataset.list_saved_views(), dict(dataset.info)
+    return [list(schema or ()) for schema in schemas], dataset.list_runs(), settings, documents

@@ -6,12 +6,13 @@ from typing import Any
 
 from fiftyone.operators import types
 
+from sc_estimators import EpsilonClusterer
 from sc_estimators._validation import check_radius
 
 from .._analysis import analyze
-from .._fields import check_name
+from .._keys import choose_key
 from ..runs import AnalysisResults
-from ._forms import NONE, arguments, ask_for_sources, flag
+from ._forms import arguments, ask_for_sources, flag, uses_labels
 from ._measure import Measure
 
 
@@ -30,20 +31,34 @@ class Analyze(Measure):
         return types.Placement(types.Places.SAMPLES_GRID_SECONDARY_ACTIONS, button)
 
     def ask(self, ctx: Any, inputs: types.Object) -> None:
-        ask_for_sources(ctx, inputs, needs_labels=False)
+        _, place = ask_for_sources(ctx, inputs, needs_labels=False)
         eps = inputs.float(
             "eps",
             label="Radius ε",
-            description="Samples closer than this may stand for each other. Empty: automatic",
+            description=(
+                f"How alike two {place.noun} must be for one to stand for the other, as a distance "
+                "between their vectors. A larger ε keeps fewer. Empty: chosen from the data"
+            ),
+        )
+        count = inputs.int(
+            "n_clusters",
+            label="Or how many to keep",
+            description="Finds the ε at which about this many stand for the rest",
         )
         key = inputs.str(
             "key", label="Run key", description="Starts each field's name. Empty: automatic"
         )
         flag(eps, ctx.params.get("eps"), lambda value: check_radius(value, "ε"))
-        flag(key, ctx.params.get("key"), check_name)
-        if ctx.params.get("label_field") != NONE:
+        radius = "auto" if ctx.params.get("eps") in (None, "") else 1.0
+        flag(
+            count,
+            ctx.params.get("n_clusters"),
+            lambda value: EpsilonClusterer(radius, n_clusters=value).check_params(),
+        )
+        flag(key, ctx.params.get("key"), lambda k: choose_key(ctx.dataset, k, None, None, place))
+        if uses_labels(ctx):
             label = "Also find how big a model is needed"
             inputs.bool("capacity", default=True, label=label, view=types.CheckboxView())
 
     def measure(self, ctx: Any) -> AnalysisResults:
-        return analyze(**arguments(ctx, "eps", "key", "capacity"))
+        return analyze(**arguments(ctx, "eps", "n_clusters", "key", "capacity"))

@@ -9,10 +9,13 @@ from fiftyone.operators import types
 
 from sc_estimators.embedding import DEFAULT_MODEL, PIXELS
 
-from .._database import dataset_of
+from .._database import root_dataset
 from .._fields import mark_of
-from .._labels import classification_fields
-from .._vectors import vector_fields
+from .._items import EMBEDDABLE, items_of, parts_of, place_of, slices_of, vector_fields
+from .._labels import class_fields, group_fields
+from .._models import can_load, check_model_name, zoo_models
+from .._places import Place
+from .._vectors import similarity_indexes
 from ..runs import our_runs
 from ._running import target_of, verbatim
 
@@ -41,60 +44,125 @@ def flag(entry: types.Property, value: Any, check: Callable[[Any], object]) -> N
         entry.invalid, entry.error_message = True, str(error)
 
 
-def ask_for_sources(ctx: Any, inputs: types.Object, needs_labels: bool) -> None:
-    """Ask where the labels and the vectors come from. Raise if there can be none."""
-    samples = target_of(ctx)
-    dataset = dataset_of(samples)
-    labels = {name: name for name in classification_fields(samples)}
-    if not needs_labels:
+def ask_for_sources(ctx: Any, inputs: types.Object, needs_labels: bool) -> tuple[Any, Place]:
+    """Ask what to measure, and where its labels and vectors come from. Raise if nothing can be.
+
+    Return the samples, and the place in them of what was chosen.
+    """
+    samples = items_of(target_of(ctx))
+    if not samples.limit(1):
+        raise ValueError("There are no samples here to measure.")
+    own, parts = place_of(samples), parts_of(samples)
+    if root_dataset(samples).group_field and len(slices := slices_of(samples) or ()) == 1:
+        notice = f"The slice {slices[0]} is measured. Show another slice to measure that one."
+        inputs.view("slice", types.Notice(label=verbatim(notice)))
+    if parts:
+        names = {
+            name: "Each frame" if part.field is None else f"The {part.noun} in {name}"
+            for name, part in parts.items()
+        }
+        hint = "The results are stored on whatever is measured"
+        choice(inputs, "patches_field", "Measure", hint, {NONE: f"Whole {own.noun}", **names})
+    part = parts.get(ctx.params.get("patches_field"))
+    entry = _suffix(ctx.params) if part else ""
+    _ask_for_labels(inputs, f"label_field{entry}", samples, part, needs_labels)
+    _ask_for_vectors(ctx, inputs, f"embeddings{entry}", samples, part)
+    if part is None:
+        return samples, own
+    return samples, part._replace(frames=part.frames or own.frames)
+
+
+def _ask_for_labels(
+    inputs: types.Object, entry: str, samples: Any, part: Place | None, needs_labels: bool
+) -> None:
+    labels = {name: name for name in class_fields(samples, part)}
+    if not needs_labels:  # Before the other fields, none of which is a safe guess.
         labels[NONE] = "No labels"
-    if not labels:
-        raise ValueError("This measure needs classes, and there is no Classification field.")
-    sources = {_FROM_MODEL: "Compute from the images"} if samples.media_type == "image" else {}
-    for name in vector_fields(samples):
-        mark = mark_of(dataset, name)
-        if mark is None or mark.get("keep"):  # A model reuses the others by itself.
-            sources[name] = name
-    if not sources:
-        raise ValueError("These samples are not images, and have no vector field.")
-
-    choice(inputs, "label_field", "Labels", "Each class is clustered apart", labels)
-    if list(sources) != [_FROM_MODEL]:
-        choice(inputs, "embeddings", "Vectors", "What distances are measured between", sources)
-    if _FROM_MODEL in sources and ctx.params.get("embeddings") in (None, _FROM_MODEL):
-        models = types.AutocompleteView()
-        for model in (DEFAULT_MODEL, PIXELS):
-            models.add_choice(model, label=model)
-        inputs.str(
-            "model",
-            default=DEFAULT_MODEL,
-            label="Model",
-            description="Embeds the images, once. Any timm name or torchvision/NAME works too",
-            view=models,
-        )
-
-
-def ask_for_run(ctx: Any, inputs: types.Object, needs_labels: bool = True) -> None:
-    """Ask which run to add to, or else for the sources of a first one."""
-    runs = {
-        key: f"{key}: {run.label_field or 'no labels'}, {run.model or run.embeddings_field}"
-        for key, run in reversed(our_runs(ctx.dataset).items())
-        if (run.label_field is not None or not needs_labels) and run.embeddings_field is not None
-    }
-    if runs:
-        choice(inputs, "run", "Run", "Its samples, labels and vectors are used", runs)
+    labels |= {name: name for name in group_fields(samples, part, multiple=not needs_labels)}
+    if labels:
+        choice(inputs, entry, "Labels", "Each class is clustered apart", labels)
     else:
-        ask_for_sources(ctx, inputs, needs_labels)
+        refuse(inputs, "This measure needs classes, and no field here holds any.")
+
+
+def _ask_for_vectors(
+    ctx: Any, inputs: types.Object, entry: str, samples: Any, part: Place | None
+) -> None:
+    dataset, place = root_dataset(samples), part or place_of(samples)
+    sources = {_FROM_MODEL: "Compute from the images"} if samples.media_type in EMBEDDABLE else {}
+    for name in vector_fields(samples, part):
+        mark = mark_of(dataset, place.in_dataset(name))
+        # A model reuses the others by itself, if the form can name it.
+        if mark is None or mark.get("keep") or not can_load(mark["model"]):
+            sources[name] = name
+    for key in similarity_indexes(samples, place):
+        sources.setdefault(key, f"The similarity index {key}")
+    if not sources:
+        refuse(inputs, "These samples are neither images nor videos, and have no vector field.")
+    elif part or list(sources) != [_FROM_MODEL]:
+        choice(inputs, entry, "Vectors", "What distances are measured between", sources)
+    if _FROM_MODEL in sources and _given(ctx).get("embeddings", _FROM_MODEL) == _FROM_MODEL:
+        models = types.AutocompleteView()
+        for model in (DEFAULT_MODEL, PIXELS, *zoo_models()):
+            models.add_choice(model, label=model)
+        hint = "Embeds the images, once. Any timm name or torchvision/NAME works too"
+        model = inputs.str(
+            "model", default=DEFAULT_MODEL, label="Model", description=hint, view=models
+        )
+        flag(model, ctx.params.get("model"), check_model_name)
+
+
+def ask_for_run(ctx: Any, inputs: types.Object, needs_labels: bool = True) -> tuple[Any, Place]:
+    """Ask which run to add to, or else for the sources of a first one.
+
+    Return a collection and a place, of which `own_fields` gives the fields of the run's items.
+    """
+    runs = {
+        key: run
+        for key, run in reversed(our_runs(ctx.dataset).items())
+        if (run.label_field is not None or not needs_labels) and run.vector_source is not None
+    }
+    if not runs:
+        samples, place = ask_for_sources(ctx, inputs, needs_labels)
+        return root_dataset(samples), place
+    names = {
+        key: f"{key}: {f'{run.place.noun}, ' * bool(run.measured)}"
+        f"{run.label_field or 'no labels'}, {run.vector_source}"
+        for key, run in runs.items()
+    }
+    choice(inputs, "run", "Run", "Its samples, labels and vectors are used", names)
+    return ctx.dataset, runs.get(ctx.params.get("run"), next(iter(runs.values()))).place
 
 
 def arguments(ctx: Any, *names: str) -> dict[str, Any]:
     """The samples and their sources, and those of these entries that were filled in."""
-    given = {name: value for name, value in ctx.params.items() if value not in (None, "")}
+    given = _given(ctx)
     if "run" in given:
         found = {"samples": ctx.dataset, "key": given["run"]}
     else:
-        found = {"samples": target_of(ctx)}
         # The form keeps the value of an entry that it has hidden.
         source = "model" if given.get("embeddings", _FROM_MODEL) == _FROM_MODEL else "embeddings"
+        part = given["patches_field"] if _suffix(given) else None
+        embeddings = given["embeddings"] if source == "embeddings" else None
+        found = {"samples": items_of(target_of(ctx), part, embeddings)}
         names = ("label_field", source, *names)
     return found | {n: None if given[n] == NONE else given[n] for n in names if n in given}
+
+
+def uses_labels(ctx: Any) -> bool:
+    return _given(ctx).get("label_field") != NONE
+
+
+def _suffix(params: dict[str, Any]) -> str:
+    """Each field of patches has entries of its own, or they would keep another's values."""
+    name = params.get("patches_field")
+    return "" if name in (None, "", NONE) else f":{name.replace('.', ':')}"
+
+
+def _given(ctx: Any) -> dict[str, Any]:
+    """The entries that were filled in, under their plain names."""
+    given = {name: value for name, value in ctx.params.items() if value not in (None, "")}
+    suffix = _suffix(given)
+    return given | {
+        name.removesuffix(suffix): v for name, v in given.items() if name.endswith(suffix)
+    }

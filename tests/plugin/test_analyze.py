@@ -133,8 +133,11 @@ def test_automatic_labels_need_one_obvious_field(dataset):
         ({"eps": -1}, "eps must be"),
         ({"metric": "precomputed"}, "needs vectors"),
         ({"label_field": "nope"}, "no label field 'nope'.*ground_truth"),
-        ({"label_field": "boxes"}, "one class for each sample"),
-        ({"label_field": "boxes.detections.label"}, "one class for each sample"),
+        ({"label_field": "vectors"}, "does not hold classes"),
+        ({"label_field": "boxes.detections.confidence"}, "does not hold classes"),
+        ({"patches_field": "ground_truth"}, "no patches in 'ground_truth'.*boxes"),
+        ({"embeddings": "boxes.detections.bounding_box"}, "no vectors in the field"),
+        ({"embeddings": None, "model": object()}, "a name or a FiftyOne Model"),
         ({"embeddings": "nope"}, "no field 'nope'.*vectors"),
         ({"embeddings": "tags"}, "no vectors in the field"),
         ({"embeddings": "ragged"}, "differ in length"),
@@ -158,13 +161,10 @@ def test_bad_input_names_its_cause_and_changes_nothing(dataset, options, message
 
 def test_collections_that_cannot_be_analyzed(dataset):
     dataset.add_sample_field("boxes", fo.EmbeddedDocumentField, embedded_doc_type=fo.Detections)
-    grouped = fo.Dataset()
-    grouped.add_sample(fo.Sample("/nowhere/left.png", group=fo.Group().element("left"), v=X[0]))
     for samples, message in [
         (dataset.limit(0), "no samples"),
-        (dataset.to_patches("boxes"), "patches"),
-        (grouped, "select_group_slices"),
+        (dataset.to_patches("boxes"), "no patches"),
+        (dataset.to_patches("boxes", keep_label_lists=True), "nowhere to go"),
     ]:
         with pytest.raises(ValueError, match=message):
             fosc.analyze(samples)
-    assert fosc.analyze(grouped.select_group_slices(), embeddings="v").n_clusters == 1

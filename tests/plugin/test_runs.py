@@ -8,6 +8,7 @@ from fiftyone import ViewField as F
 
 import fiftyone_sample_complexity as fosc
 from fiftyone_sample_complexity import _database
+from fiftyone_sample_complexity._store import Store
 from tests.datasets import snapshot
 
 
@@ -35,7 +36,7 @@ def test_the_record_is_versioned_and_reads_back_whole(dataset):
     assert stored.serialize() == results.serialize() and str(stored) == str(results)
     assert stored.config.format_version == 1 and stored.finished
     assert stored.config.cls == "fiftyone_sample_complexity.runs.AnalysisConfig"
-    results.config.format_version = 2
+    results.config.format_version = 3
     results.save_config()
     with pytest.raises(ValueError, match="newer release"):
         analyze(dataset)
@@ -123,7 +124,7 @@ def test_unsaved_settings_and_missing_tag_lists_are_safe(dataset):
     assert dataset.info["note"] == "unsaved"
 
 
-@pytest.mark.parametrize("step", ["remove_tags", "drop_unused_fields", "write_fields"])
+@pytest.mark.parametrize("step", ["remove_tags", "drop_unused_fields", "Store.write", "show"])
 def test_a_killed_run_is_unfinished_and_a_rerun_mends_it(dataset, step):
     before = snapshot(dataset)
     analyze(dataset)
@@ -148,7 +149,7 @@ def test_a_million_ids_fit_the_record_and_the_commands(dataset):
     """One command or document that held them all would pass MongoDB's 16 MB."""
     results = analyze(dataset, eps=1)
     ids = [f"{number:024x}" for number in range(1_000_000)] + results.tagged_ids
-    _database.write_fields(dataset, ids, {"sc_cluster": range(len(ids))}, "many", set(ids))
+    Store(dataset).write(ids, {"sc_cluster": range(len(ids))}, "many", set(ids))
     assert dataset.count_sample_tags()["many"] == len(dataset) == 150
     assert dataset.values("sc_cluster") == list(range(1_000_000, len(ids)))
     results.tagged_ids = ids
@@ -160,7 +161,7 @@ def test_a_million_ids_fit_the_record_and_the_commands(dataset):
 
 def test_other_media_with_vectors():
     dataset = fo.Dataset()
-    dataset.add_samples(fo.Sample(f"/nowhere/{n}.mp4", vectors=[n / 2]) for n in range(4))
+    dataset.add_samples(fo.Sample(f"/nowhere/{n}.pcd", vectors=[n / 2]) for n in range(4))
     assert analyze(dataset, eps=0.6).n_clusters == 2
-    with pytest.raises(ValueError, match="Only images can be embedded"):
+    with pytest.raises(ValueError, match="Only images and videos can be embedded"):
         fosc.analyze(dataset)
