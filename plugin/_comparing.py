@@ -73,7 +73,7 @@ def why_incomparable(first: AnalysisResults, second: AnalysisResults) -> str | N
     """Why no ε makes these runs' counts of clusters comparable."""
     if first.key == second.key:
         return "Choose two different runs."
-    fields = [run.config.embeddings_field for run in (first, second)]
+    fields = [run.config.embeddings_field or run.config.similarity_index for run in (first, second)]
     metrics = [run.config.options.get("metric", "euclidean") for run in (first, second)]
     if None in fields:
         cause = "one was made from an array, which is not stored"

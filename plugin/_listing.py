@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import pandas as pd
+from fiftyone.core.runs import Run
 
 from ._database import root_dataset
 from .runs import AnalysisConfig, AnalysisResults, our_runs, refresh
@@ -19,7 +20,7 @@ def list_runs(samples: Any) -> pd.DataFrame:
     for key, config in reversed(our_runs(dataset).items()):
         results = dataset.load_run_results(key, cache=False, load_view=False)
         counts = [getattr(results, name, None) for name in ("n_samples", "n_clusters", "eps")]
-        time, vectors = dataset.get_run_info(key).timestamp, config.model or config.embeddings_field
+        time, vectors = dataset.get_run_info(key).timestamp, config.vector_source
         rows.append([key, time, config.label_field, vectors, config.finished, *counts])
     return pd.DataFrame(rows, columns=_COLUMNS, dtype=object).set_index("key")
 
@@ -29,7 +30,7 @@ def delete_run(samples: Any, key: str) -> None:
     dataset = root_dataset(samples)
     refresh(dataset)
     config_of(dataset, key).build().cleanup(dataset, key)
-    dataset.delete_run(key, cleanup=False)
+    Run.delete_run(dataset, key, cleanup=False)
 
 
 def config_of(dataset: Any, key: str) -> AnalysisConfig:

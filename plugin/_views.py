@@ -7,7 +7,6 @@ from typing import Any
 
 import fiftyone as fo
 
-from ._labels import _label_path
 from .runs import AnalysisResults
 
 
@@ -32,8 +31,8 @@ def size_view(results: AnalysisResults, least: int, most: int) -> fo.DatasetView
 def class_view(results: AnalysisResults, name: Any) -> fo.DatasetView:
     """A class, cluster by cluster. None stands for no label."""
     items = results.items()
-    if results.config.label_field is not None and results.config.options.get("per_class", True):
-        items = items.match({_label_path(items, results.config.label_field): name})
+    if (label := results.label_path()) and results.config.options.get("per_class", True):
+        items = items.match({label: name})
     return _by_cluster(results, items)
 
 
@@ -43,7 +42,7 @@ def confusion_view(results: AnalysisResults, first: Any, second: Any) -> fo.Data
     for name in (first, second):
         if name not in results.classes:
             raise ValueError(f"The run {results.key!r} has no class {name!r}.")
-    label = _label_path(items, str(results.config.label_field))
+    label = results.label_path()
     either = [{label: a, confused: str(b)} for a, b in ((first, second), (second, first))]
     ranked = {"reverse": True, "create_index": False}
     return items.match({"$or": either}).sort_by(results.path("loss"), **ranked)

@@ -11,7 +11,7 @@ from .._listing import delete_run, list_runs, load_run
 from .._report import printable
 from .._views import cluster_view
 from ..runs import our_runs
-from ._forms import choice, refuse
+from ._forms import choice, refuse, run_name
 from ._running import verbatim
 from ._spaces import PANEL, redraw
 
@@ -131,7 +131,7 @@ class DeleteRun(_Quick):
         keys = _keys(ctx)
         choice(inputs, "run", "Run", "No sample is deleted", keys)
         if config := our_runs(ctx.dataset).get(ctx.params.get("run") or next(iter(keys))):
-            lost = f"This removes the tag {config.tag} and the fields "
+            lost = f"This removes {f'the tag {config.tag} and ' * bool(config.tag)}the fields "
             lost += ", ".join(config.fields.values())
             if config.model is not None:
                 lost += "; and the vectors that it computed, unless you named or still use them"
@@ -149,7 +149,7 @@ class DeleteRun(_Quick):
 
 def _keys(ctx: Any, needed: bool = True) -> dict[str, str]:
     """The runs to choose from, the newest first."""
-    keys = {key: key for key in reversed(our_runs(ctx.dataset))}
+    keys = {key: run_name(key, run) for key, run in reversed(our_runs(ctx.dataset).items())}
     if needed and not keys:
         raise ValueError("There is no run yet. Use Analyze sample complexity.")
     return keys

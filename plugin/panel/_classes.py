@@ -30,7 +30,7 @@ def class_columns(results: AnalysisResults) -> Columns:
     pairs = zip(table["clusters"], table["samples"], strict=True)
     columns: Columns = {
         "Class": class_column(table["class"]) if is_split else ["(all)"],
-        "Samples": table["samples"],
+        results.noun.capitalize(): table["samples"],
         "Dominating": table["clusters"],
         "Kept": [Share(kept / total) for kept, total in pairs],
         "Copies": table["near_copies"],

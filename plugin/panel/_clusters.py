@@ -39,7 +39,9 @@ def sizes(page: Page) -> None:
         [bars],
         230,
         {"on_click": page.panel.on_size, "bins": list(bins)},
-        xaxis=axis("Samples in the cluster", type="category", showgrid=False),
+        xaxis=axis(
+            f"{page.results.noun.capitalize()} in the cluster", type="category", showgrid=False
+        ),
         yaxis=axis("Clusters", range=[0, 1.15 * max(counts, default=1)], tickformat=",~r"),
         hovermode="x",  # A bar too low to see can be clicked from above it.
     )

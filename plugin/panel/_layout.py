@@ -7,6 +7,7 @@ from typing import Any
 from fiftyone.operators import types
 
 from .._report import findings
+from ..operators._forms import run_name
 from ..runs import our_runs
 from . import _classes, _clusters, _curves
 from ._comparison import comparison
@@ -50,11 +51,7 @@ def welcome(panel: Any, box: types.Object, is_scheduled: bool) -> None:
 def toolbar(page: Page, key: str) -> None:
     """It needs no results, so that a run which cannot be read can be left or deleted."""
     panel, row = page.panel, page.row("runs")
-    runs = {
-        name: f"{name}: {run.label_field or 'no labels'}, "
-        f"{run.model or run.embeddings_field or 'an array'}"
-        for name, run in reversed(our_runs(page.ctx.dataset).items())
-    }
+    runs = {key: run_name(key, run) for key, run in reversed(our_runs(page.ctx.dataset).items())}
     row.choose("run", runs)
     row.button("New run", panel.on_prompt, {"operator": "analyze", "given": {}}, icon="add")
     row.button("Refresh", panel.on_load, icon="refresh", title="Look for delegated results")

@@ -95,7 +95,8 @@ def test_a_lasso_a_cluster_and_a_deletion(dataset, page):
     fosc.analyze(dataset, model="pixels", eps=3, verbose=False)
     found = fosc.compute_map(dataset, max_points=40, verbose=False).map
     open_dataset(page, dataset)
-    page.locator("[data-cy=looker]").first.click(modifiers=["Shift"])
+    page.locator("[data-cy=looker]").first.hover(position={"x": 15, "y": 15})
+    page.locator("[data-cy=looker] input[type=checkbox]").first.click()
     page.get_by_text("workspaces", exact=True).click()
     expect_in_grid(page, dataset.first().sc_cluster_size)
 

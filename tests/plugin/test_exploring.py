@@ -118,7 +118,8 @@ def test_views_of_clusters_and_of_confusion():
 
     view = fosc.confusion_view(results, "$x", "猫")
     expected = [s for s in dataset if {s.ground_truth.label, s.sc_confused_with} == {"$x", "猫"}]
-    assert view.values("id") == [s.id for s in sorted(expected, key=lambda s: -s.sc_loss)] != []
+    assert sorted(view.values("id")) == [sample.id for sample in expected] != []
+    assert view.values("sc_loss") == sorted(view.values("sc_loss"), reverse=True)
     assert len(dataset.list_indexes()) == len(fo.Dataset().list_indexes())
 
 

@@ -81,8 +81,36 @@ def test_runs_that_do_not_compare_say_why(dataset):
 
 def test_a_run_that_cannot_be_read_is_named(dataset):
     fosc.analyze(dataset, None, "vectors", **QUIET)
-    dataset.save_run_results("sc", None)
+    dataset.register_run("sc", dataset.get_run_info("sc").config, overwrite=True, cleanup=False)
     output = json.dumps(send(dataset)["show_panel_output"])
     assert "was stopped before it stored anything" in output and "Delete" in output
     dataset.delete_run("sc")
     assert "deleted" in send(dataset, "on_subset", subset="Hard")["notify"]["message"]
+
+
+def test_a_run_of_patches_fills_the_grid_with_patches(dataset):
+    boxes = [
+        fo.Detection(label=sample.ground_truth.label, bounding_box=[0, 0, 1, 1], v=sample.vectors)
+        for sample in dataset
+    ]
+    scenes = fo.Dataset()
+    scenes.add_samples(
+        fo.Sample(f"/nowhere/{row}.png", objects=fo.Detections(detections=boxes[row::50]))
+        for row in range(50)
+    )
+    scenes.add_sample_field("objects.detections.v", fo.VectorField)
+    fosc.analyze(scenes, embeddings="v", patches_field="objects", **QUIET)
+    fosc.compute_map(scenes, key="sc", max_points=20, **QUIET)
+    results = fosc.change_eps(scenes, 25, key="sc", **QUIET)
+    table = results.read()
+    assert all("patches" in drawn(scenes, tab) for tab in TABS)
+    assert len(grid(scenes, "on_subset", subset="Dominating")) == results.n_clusters
+    lasso = grid(scenes, "on_lasso", data=[{"id": "3"}])
+    assert set(lasso.values("id")) == set(table.index[table["map_point"] == 3])
+    pair = grid(scenes, "on_pair", idx=[0, 1], view={"classes": [0, 1, 2]})
+    assert set(pair.values("objects.label")) == {"one", "two"}
+    row = grid(scenes, "on_table", path="Findings_sc.classes", row=2, column=0)
+    assert row.distinct("objects.label") == ["zero"]
+    clusters = scenes.first().objects.detections
+    shown = fosc.cluster_view(results, scenes.first().id).distinct("objects.sc_cluster")
+    assert shown == sorted({box.sc_cluster for box in clusters})
