@@ -44,8 +44,7 @@ def confusion_view(results: AnalysisResults, first: Any, second: Any) -> fo.Data
             raise ValueError(f"The run {results.key!r} has no class {name!r}.")
     label = results.label_path()
     either = [{label: a, confused: str(b)} for a, b in ((first, second), (second, first))]
-    ranked = {"reverse": True, "create_index": False}
-    return items.match({"$or": either}).sort_by(results.path("loss"), **ranked)
+    return _sorted(results, items.match({"$or": either}), {"loss": -1})
 
 
 def map_view(results: AnalysisResults, points: Iterable[int]) -> fo.DatasetView:
@@ -54,6 +53,14 @@ def map_view(results: AnalysisResults, points: Iterable[int]) -> fo.DatasetView:
 
 
 def _by_cluster(results: AnalysisResults, view: fo.DatasetView) -> fo.DatasetView:
-    order = {"cluster_size": -1, "cluster": 1, "dominating": -1, "distance": 1}
+    return _sorted(
+        results, view, {"cluster_size": -1, "cluster": 1, "dominating": -1, "distance": 1}
+    )
+
+
+def _sorted(
+    results: AnalysisResults, view: fo.DatasetView, order: dict[str, int]
+) -> fo.DatasetView:
     keys = [(results.path(role), direction) for role, direction in order.items()]
-    return view.sort_by(keys, create_index=False)
+    # The grid loads a page at a time, and MongoDB may order ties anew for each.
+    return view.sort_by([*keys, ("id", 1)], create_index=False)

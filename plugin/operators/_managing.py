@@ -20,6 +20,7 @@ class _Quick(foo.Operator):
     """An operator too short to need progress or a worker."""
 
     naming: tuple[str, str, str, str]
+    has_form = True
 
     def ask(self, ctx: Any, inputs: types.Object) -> None:
         """Add the form's entries. A ValueError is shown in their place."""
@@ -28,7 +29,7 @@ class _Quick(foo.Operator):
     def config(self) -> foo.OperatorConfig:
         name, label, description, icon = self.naming
         return foo.OperatorConfig(
-            name=name, label=label, description=description, icon=icon, dynamic=True
+            name=name, label=label, description=description, icon=icon, dynamic=self.has_form
         )
 
     def resolve_input(self, ctx: Any) -> types.Property | None:
@@ -38,7 +39,7 @@ class _Quick(foo.Operator):
         except ValueError as error:
             refuse(inputs, str(error))
         view = types.View(label=self.config.label)
-        return types.Property(inputs, view=view) if inputs.properties else None
+        return types.Property(inputs, view=view) if self.has_form else None
 
     def _button(self, place: types.Places, prompt: bool) -> types.Placement:
         button = types.Button(label=self.config.label, icon=self.config.icon, prompt=prompt)
@@ -49,6 +50,7 @@ class OpenPanel(_Quick):
     """Opens the panel beside the grid, which its clicks change."""
 
     naming = ("open_panel", "Open sample complexity", "Show the panel beside the grid", "insights")
+    has_form = False
 
     def resolve_placement(self, ctx: Any) -> types.Placement:
         return self._button(types.Places.SAMPLES_GRID_SECONDARY_ACTIONS, prompt=False)
@@ -68,16 +70,15 @@ class ShowCluster(_Quick):
     )
 
     def resolve_placement(self, ctx: Any) -> types.Placement | None:
-        if not (ctx.selected and ctx.dataset and _keys(ctx, needed=False)):
+        if not (ctx.selected and ctx.dataset and (runs := our_runs(ctx.dataset))):
             return None
-        return self._button(types.Places.SAMPLES_GRID_SECONDARY_ACTIONS, prompt=True)
+        return self._button(types.Places.SAMPLES_GRID_SECONDARY_ACTIONS, prompt=len(runs) > 1)
 
     def ask(self, ctx: Any, inputs: types.Object) -> None:
         keys = _keys(ctx)
         if not (ctx.selected or ctx.current_sample):
             raise ValueError("Select one or more samples first.")
-        if len(keys) > 1:
-            choice(inputs, "run", "Run", "Each run has clusters of its own", keys)
+        choice(inputs, "run", "Run", "Each run has clusters of its own", keys)
 
     def execute(self, ctx: Any) -> None:
         results = load_run(ctx.dataset, ctx.params.get("run") or next(iter(_keys(ctx))))
@@ -91,6 +92,7 @@ class ListRuns(_Quick):
     """Calls `list_runs`."""
 
     naming = ("list_runs", "List sample complexity runs", "What each run measured", "list")
+    has_form = False
 
     def execute(self, ctx: Any) -> dict[str, Any]:
         rows = [
@@ -147,9 +149,9 @@ class DeleteRun(_Quick):
             list(redraw(ctx))
 
 
-def _keys(ctx: Any, needed: bool = True) -> dict[str, str]:
+def _keys(ctx: Any) -> dict[str, str]:
     """The runs to choose from, the newest first."""
     keys = {key: run_name(key, run) for key, run in reversed(our_runs(ctx.dataset).items())}
-    if needed and not keys:
+    if not keys:
         raise ValueError("There is no run yet. Use Analyze sample complexity.")
     return keys

@@ -15,8 +15,8 @@ from ._page import Page, add_text
 
 # Each button's method of the results, the field that this needs, and the operator that writes it.
 SUBSETS = {
-    "Dominating": ("dominating_view", "dominating", None),
-    "Redundant": ("redundant_view", "dominating", None),
+    "Dominating": ("dominating_view", "dominating", "analyze"),
+    "Redundant": ("redundant_view", "dominating", "analyze"),
     "Hard": ("hard_view", "hardness", "rank_hard_samples"),
     "Conflicting": ("conflict_view", "conflict", "find_conflicts"),
     "Leaked": ("leaked_view", "leaked", "compare_splits"),

@@ -61,18 +61,18 @@ class SampleComplexityPanel(foo.Panel):
         self._prompt(ctx, ctx.params["operator"], ctx.params["given"])
 
     def on_done(self, ctx: Any) -> None:
-        """Turn to the run that an operator has made, or away from one that it has deleted."""
-        keys, key = list(our_runs(ctx.dataset)), ctx.params["original_params"].get("run")
-        if keys and key not in keys:
+        """Turn to what an operator has made, or away from a run that it has deleted."""
+        keys, given = list(our_runs(ctx.dataset)), ctx.params["original_params"]
+        if keys and given.get("run") not in keys:
             ctx.panel.set_state(_RUN, keys[-1])
-        ctx.panel.set_state("is_scheduled", not keys and key is None)
+        ctx.panel.set_state("is_scheduled", not keys and "run" not in given)
+        if "subset" in given:
+            _show_subset(ctx, given["subset"])
 
     def on_subset(self, ctx: Any) -> None:
-        results, (method, role, operator) = _results(ctx), SUBSETS[ctx.params["subset"]]
-        if operator is None or role in results.config.fields:
-            _show(ctx, getattr(results, method)())
-        else:
-            self._prompt(ctx, operator, {"run": results.key})
+        label = ctx.params["subset"]
+        if not _show_subset(ctx, label):
+            self._prompt(ctx, SUBSETS[label][2], {"run": _key(ctx), "subset": label})
 
     def on_all(self, ctx: Any) -> None:
         _show(ctx, ctx.dataset.view())
@@ -121,6 +121,14 @@ def _results(ctx: Any) -> AnalysisResults:
     if (key := _key(ctx)) is None:
         raise ValueError("The run has been deleted.")
     return stored(ctx.dataset, key)
+
+
+def _show_subset(ctx: Any, label: str) -> bool:
+    """Whether the run has measured it, so that it could be shown."""
+    results, (method, role, _) = _results(ctx), SUBSETS[label]
+    if is_measured := role in results.config.fields:
+        _show(ctx, getattr(results, method)())
+    return is_measured
 
 
 def _show(ctx: Any, view: fo.DatasetView) -> None:

@@ -15,7 +15,7 @@ from ..runs import AnalysisResults
 
 
 def stored(dataset: Any, key: str) -> AnalysisResults:
-    """The results under `key`. Events share them, so they must not be changed."""
+    """The results under `key`, less their long lists of IDs. They are shared: do not change them."""
     config = str(config_of(dataset, key).serialize())
     return _load(_ByName(dataset), key, results_version(dataset, key), config)
 
@@ -41,4 +41,6 @@ class _ByName(str):
 
 @lru_cache(maxsize=4)
 def _load(name: _ByName, key: str, version: str, config: str) -> AnalysisResults:
-    return load_run(name.dataset, key)
+    results = load_run(name.dataset, key)
+    results.tagged_ids, results.user_tagged_ids, results.near_copy_groups = [], [], []
+    return results

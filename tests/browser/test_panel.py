@@ -95,8 +95,7 @@ def test_a_lasso_a_cluster_and_a_deletion(dataset, page):
     fosc.analyze(dataset, model="pixels", eps=3, verbose=False)
     found = fosc.compute_map(dataset, max_points=40, verbose=False).map
     open_dataset(page, dataset)
-    page.locator("[data-cy=looker]").first.hover(position={"x": 15, "y": 15})
-    page.locator("[data-cy=looker] input[type=checkbox]").first.click()
+    page.locator("[data-cy=looker]").first.click(position={"x": 10, "y": 10})  # Its checkbox.
     page.get_by_text("workspaces", exact=True).click()
     expect_in_grid(page, dataset.first().sc_cluster_size)
 
@@ -126,7 +125,7 @@ def test_a_lasso_a_cluster_and_a_deletion(dataset, page):
     expect(page.get_by_text("stand for all of them")).to_contain_text("at ε = 5.")
     browse(page, "List sample complexity runs")
     expect(page.get_by_role("cell").nth(5)).to_have_text(str(reloaded(dataset).n_clusters))
-    press(page, "Done")
+    press(page, "Close")
 
     page.get_by_role("button", name="Delete").click()
     form_of(page).get_by_role("button", name="Execute").click()
