@@ -98,9 +98,10 @@ def locate(samples: Any, name: str) -> str | None:
     for candidate in (attribute, path):
         if samples.has_field(candidate):
             return candidate
-    # A label's attributes need not be declared.
-    is_plain = place.field is not None and all(map(str.isidentifier, name.split(".")))
-    return attribute if is_plain and samples.match({attribute: {"$ne": None}}).limit(1) else None
+    parent, _, leaf = attribute.rpartition(".")
+    # The attributes of a label or another embedded document need not be declared.
+    can_exist = parent and leaf.isidentifier() and label_type(samples.get_field(parent))
+    return attribute if can_exist and samples.match({attribute: {"$ne": None}}).limit(1) else None
 
 
 def own_fields(samples: Any, place: Place | None = None) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def zoo_models() -> list[str]:
 
 def check_model_name(name: str) -> None:
     """Raise if no model goes by this name, without loading any."""
-    if name not in (DEFAULT_MODEL, PIXELS, *foz.list_zoo_models()):
+    if name not in (DEFAULT_MODEL, PIXELS) and not _is_in_zoo(name):
         import timm  # These take seconds to import.
         import torchvision
 
@@ -73,9 +73,12 @@ def embedder_for(model: Any, **settings: Any) -> Any:
     """An `ImageEmbedder`, or its like for a model of FiftyOne's."""
     if not isinstance(model, str):
         return _ZooEmbedder(model, **settings)
-    check_model_name(model)
-    is_ours = model in (DEFAULT_MODEL, PIXELS) or model not in foz.list_zoo_models()
-    return (ImageEmbedder if is_ours else _ZooEmbedder)(model, **settings)
+    return (_ZooEmbedder if _is_in_zoo(model) else ImageEmbedder)(model, **settings)
+
+
+def _is_in_zoo(name: str) -> bool:
+    is_ours = name in (DEFAULT_MODEL, PIXELS)
+    return not is_ours and name.partition("@")[0] in foz.list_zoo_models()
 
 
 class _ZooEmbedder:

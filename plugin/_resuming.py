@@ -71,7 +71,7 @@ def resume(
     if key is None and config.automatic_key != found and would_replace(results):
         raise ValueError(f"This would replace results of your run {found!r}. Pass key={found!r}.")
     if embeddings is None or isinstance(embeddings, str):
-        embeddings, model = _source(dataset, found, config)
+        embeddings, model = _source(dataset, found, config, model)
     if config.options.get("metric") == "cosine":  # It leaves zero vectors out.
         reader.set_params(metric="cosine")
     inputs = read_inputs(samples, config.label_field, embeddings, model, None, reader, needs_labels)
@@ -114,13 +114,13 @@ def _misfit(
     return None
 
 
-def _source(dataset: Any, key: str, config: AnalysisConfig) -> tuple[str | None, str | None]:
-    """The `embeddings` and `model` that give a run's vectors."""
+def _source(dataset: Any, key: str, config: AnalysisConfig, model: Any = None) -> tuple[Any, Any]:
+    """The `embeddings` and `model` that give a run's vectors. `model` is the run's, if at hand."""
     if config.similarity_index is not None:
         return config.similarity_index, None
     if config.embeddings_field is None:
         raise ValueError(f"The run {key!r} was made from an array. Pass it again as embeddings.")
-    if config.model is None or not can_load(config.model):
+    if model is None and (config.model is None or not can_load(config.model)):
         return config.embeddings_field, None
     is_named = (mark_of(dataset, config.embeddings_field) or {}).get("keep")
-    return config.embeddings_field if is_named else None, config.model
+    return config.embeddings_field if is_named else None, config.model if model is None else model

@@ -49,12 +49,7 @@ class Analyze(Measure):
             "key", label="Run key", description="Starts each field's name. Empty: automatic"
         )
         flag(eps, ctx.params.get("eps"), lambda value: check_radius(value, "ε"))
-        radius = "auto" if ctx.params.get("eps") in (None, "") else 1.0
-        flag(
-            count,
-            ctx.params.get("n_clusters"),
-            lambda value: EpsilonClusterer(radius, n_clusters=value).check_params(),
-        )
+        flag(count, ctx.params.get("n_clusters"), lambda value: _check_count(ctx, value))
         flag(key, ctx.params.get("key"), lambda k: choose_key(ctx.dataset, k, None, None, place))
         if uses_labels(ctx):
             label = "Also find how big a model is needed"
@@ -62,3 +57,9 @@ class Analyze(Measure):
 
     def measure(self, ctx: Any) -> AnalysisResults:
         return analyze(**arguments(ctx, "eps", "n_clusters", "key", "capacity"))
+
+
+def _check_count(ctx: Any, count: Any) -> None:
+    EpsilonClusterer(n_clusters=count).check_params()
+    if ctx.params.get("eps") not in (None, ""):
+        raise ValueError("Give ε or how many to keep, not both.")

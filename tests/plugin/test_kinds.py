@@ -9,7 +9,7 @@ import pytest
 from fiftyone import ViewField as F
 
 import fiftyone_sample_complexity as fosc
-from fiftyone_sample_complexity import _pictures
+from fiftyone_sample_complexity import _pictures, _store, _writing
 from fiftyone_sample_complexity._resuming import resume
 from fiftyone_sample_complexity._writing import amend_run
 from sc_estimators import EpsilonClusterer
@@ -261,3 +261,21 @@ def test_frames_and_clips_that_are_not_in_the_dataset(tmp_path):
         cluster(spans, model="pixels")
     cluster(clone := spans.clone(), model="pixels")
     assert np.array(clone.values("embedding_pixels")) == pytest.approx(PIXELS[1::6], abs=1e-6)
+
+
+@pytest.mark.parametrize("make", [kinds.patches, kinds.frames])
+def test_a_run_that_stops_between_batches_is_unfinished_and_a_rerun_mends_it(
+    make, tmp_path, monkeypatch
+):
+    kind = make(tmp_path)
+    before, write = snapshot(kind.dataset), _writing.Store.write
+    monkeypatch.setattr(_store, "_BATCH_BYTES", 500)  # Threads then share each sample's labels.
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(_writing, "_BATCH", 10)
+        patch.setattr(_writing.Store, "write", lambda *arguments: (write(*arguments), 1 / 0))
+        cluster(kind.samples, embeddings="vectors", eps=1, **kind.options)
+    assert not kind.dataset.load_run_results("sc", cache=False).finished
+    assert cluster(kind.samples, embeddings="vectors", **kind.options).key == "sc"
+    assert stored(kind, "sc_cluster") == EpsilonClusterer(30).fit_predict(X).tolist()
+    kind.dataset.delete_run("sc")
+    assert snapshot(kind.dataset) == before

@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import fiftyone as fo
 import pytest
@@ -165,3 +166,18 @@ def test_other_media_with_vectors():
     assert analyze(dataset, eps=0.6).n_clusters == 2
     with pytest.raises(ValueError, match="Only images and videos can be embedded"):
         fosc.analyze(dataset)
+
+
+def test_a_stored_run_of_format_1_opens_is_added_to_and_deletes():
+    """Release 0.3.0 made this dataset, with the run `sc`, and FiftyOne exported it."""
+    folder = Path(__file__).with_name("format_1")
+    dataset = fo.Dataset.from_dir(str(folder), fo.types.FiftyOneDataset)
+    results = dataset.load_run_results("sc")
+    assert results.noun == "samples" and f"{results.n_clusters} of 12 samples" in str(results)
+    assert results.dominating_view().values("id") == results.tagged_ids
+    assert results.read()["dominating"].sum() == results.n_clusters < 12
+    assert fosc.score_overlap(dataset, critic="linear").config.format_version == 1
+    assert dataset.list_runs() == ["sc"]
+    dataset.delete_run("sc")
+    assert "sc_" not in str(snapshot(dataset)) and dataset.distinct("tags") == ["mine"]
+    assert not dataset.app_config.is_custom() and not dataset.list_saved_views()
