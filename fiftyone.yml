@@ -9,3 +9,10 @@ operators:
   - analyze
   - score_overlap
   - probe_capacity
+  - select_coreset
+  - check_budget
+  - compare_splits
+  - make_splits
+  - find_conflicts
+  - rank_hard_samples
+  - measure_saturation

@@ -12,11 +12,18 @@ from typing import Any
 _HOMES = {
     "AnalysisResults": "runs",
     "analyze": "_analysis",
+    "check_budget": "_coreset",
+    "compare_splits": "_splits",
+    "find_conflicts": "_review",
     "load_folder": "_folders",
+    "make_splits": "_splits",
+    "measure_saturation": "_saturation",
     "probe_capacity": "_capacity",
+    "rank_hard_samples": "_review",
     "score_overlap": "_overlap",
+    "select_coreset": "_coreset",
 }
-__all__ = ["AnalysisResults", "analyze", "load_folder", "probe_capacity", "score_overlap"]
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from sc_estimators import EpsilonClusterer
+from sc_estimators._validation import SHARED_OPTIONS
 
 from ._database import dataset_of
-from ._findings import SHARED_OPTIONS, find
+from ._findings import find
 from ._inputs import Inputs, read_inputs
 from ._keys import choose_key, field_names, tag_name, view_digest
 from ._probing import add_capacity

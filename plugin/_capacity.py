@@ -40,8 +40,6 @@ def probe_capacity(
     if not isinstance(dominating, bool):
         raise ValueError(f"dominating must be True or False, got {dominating!r}.")
     probe = CapacityProbe(verbose=verbose, **options)
-    inputs, results = resume(
-        samples, label_field, embeddings, model, key, probe, lambda run: run.capacity is not None
-    )
+    inputs, results = resume(samples, label_field, embeddings, model, key, probe, "capacity")
     clusterer = clusterer_of(results, probe) if dominating else None
     return add_capacity(inputs, results, options, verbose, clusterer)

@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from sc_estimators import EpsilonClusterer, JSOverlapScorer
-from sc_estimators._validation import check_class_count
+from sc_estimators._validation import SHARED_OPTIONS, check_class_count
 from sc_estimators.neighbors import TooManyEdgesError
 
 from ._inputs import Inputs
 from .runs import plain
 
-SHARED_OPTIONS = ("device", "n_jobs", "verbose", "random_state")
 _MAX_CLUSTER_PAIRS = 1000
 
 

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import fiftyone as fo
 import numpy as np
+import pandas as pd
+
+from ._database import root_dataset
 
 USUAL_LABEL_FIELD = "ground_truth"
 
@@ -29,6 +32,13 @@ def list_samples(samples: Any, label_field: str | None) -> Listing:
     ids, positions = np.unique(listed, return_index=True)
     labels = np.array(names[0], object)[positions] if names else None
     return Listing(ids.tolist(), labels, positions, len(listed))
+
+
+def values_of(inputs: Any, name: str) -> np.ndarray:
+    """The value of a field of classes for each of a run's inputs, even if their view hides it."""
+    source = inputs.samples if inputs.samples.has_field(name) else root_dataset(inputs.samples)
+    listing = list_samples(source, name)
+    return pd.Series(listing.labels, listing.ids, object)[inputs.ids].to_numpy()
 
 
 def classification_fields(samples: Any) -> list[str]:

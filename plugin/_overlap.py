@@ -15,9 +15,10 @@ from sc_estimators import EpsilonClusterer, JSOverlapScorer, epsilon_graph
 from ._database import read_field, root_dataset
 from ._findings import Findings, add_overlap
 from ._inputs import Inputs
-from ._labels import list_samples
+from ._labels import values_of
 from ._logits import read_logits
 from ._resuming import clusterer_of, resume
+from ._review import add_hardness
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
 
@@ -65,19 +66,16 @@ def score_overlap(
             raise ValueError(f"There is no field {name!r}.")
     critic: dict[str, Any] = {} if logits is None else {"critic": "precomputed"}
     scorer = JSOverlapScorer(verbose=verbose, **options | critic)
-    inputs, results = resume(samples, label_field, embeddings, model, key, scorer, lambda _: True)
+    inputs, results = resume(samples, label_field, embeddings, model, key, scorer, "per_class")
 
-    groups = None
-    if group_field is not None:
-        source = inputs.samples if inputs.samples.has_field(group_field) else root_dataset(samples)
-        listing = list_samples(source, group_field)
-        groups = pd.Series(listing.labels, listing.ids, object)[inputs.ids].to_numpy()
+    groups = None if group_field is None else values_of(inputs, group_field)
     X = inputs.X if logits is None else read_logits(inputs, logits, classes, verbose)
     given = plain({**options, "group_field": group_field, "logits": logits})
     record = {"classes": results.classes, "per_class": results.per_class, "overlap_options": given}
     findings, clusterer = Findings({}, record), _stored_clusters(inputs, results, scorer)
     add_overlap(findings, inputs, scorer, X, results.copy_labels(inputs.ids), clusterer, groups)
-    return amend_run(results, record, inputs.ids.tolist(), findings.columns, verbose)
+    results = amend_run(results, record, inputs.ids.tolist(), findings.columns, verbose)
+    return add_hardness(results, verbose) if "hardness" in results.config.fields else results
 
 
 class _StoredClusters(EpsilonClusterer):

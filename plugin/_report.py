@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ._curation_report import curation_findings
+
 if TYPE_CHECKING:
     from .runs import AnalysisResults
 
@@ -44,7 +46,8 @@ def findings(results: AnalysisResults) -> list[str]:
         ]
         if pairs:
             lines.append(f"Most overlap (0 is separable, 1 is alike): {'; '.join(pairs)}.")
-    return list(map(printable, [*lines, *_dispersity(results), *_capacity(results)]))
+    further = *_dispersity(results), *_capacity(results), *curation_findings(results)
+    return list(map(printable, [*lines, *further]))
 
 
 def _dispersity(results: AnalysisResults) -> list[str]:

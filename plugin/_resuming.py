@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 import fiftyone as fo
@@ -24,12 +25,13 @@ def resume(
     model: str | None,
     key: str | None,
     estimator: Any,
-    would_replace: Callable[[AnalysisResults], bool],
+    replaces: str | None,
     needs_labels: bool = True,
 ) -> tuple[Inputs, AnalysisResults]:
     """The run under `key`, or else the newest that fits the arguments, or else a new one.
 
-    `estimator` is the one about to be fitted. No run is analyzed again, or replaced, here.
+    `estimator` is the one about to be fitted, and `replaces` the attribute of the results that it
+    will replace. No run is analyzed again, or replaced, here.
     """
     estimator.check_params()
     dataset = samples if isinstance(samples, fo.Dataset) else dataset_of(samples)
@@ -52,12 +54,12 @@ def resume(
     results = dataset.load_run_results(found, cache=False, load_view=False)
     if not config.finished or config.input_digest is None:
         raise ValueError(f"The run {found!r} is unfinished, or too old to add to. Analyze again.")
-    if key is None and config.automatic_key != found and would_replace(results):
+    is_named = key is None and config.automatic_key != found
+    if is_named and replaces is not None and getattr(results, replaces) is not None:
         raise ValueError(f"This would replace results of your run {found!r}. Pass key={found!r}.")
     if embeddings is None or isinstance(embeddings, str):
         embeddings, model = _source(dataset, found, config)
-    if config.options.get("metric") == "cosine":  # It leaves zero vectors out.
-        reader.set_params(metric="cosine")
+    reader.set_params(**metric_of(results))  # Cosine leaves zero vectors out.
     inputs = read_inputs(samples, config.label_field, embeddings, model, None, reader, needs_labels)
     if inputs.digest != config.input_digest:
         raise ValueError(
@@ -74,6 +76,17 @@ def clusterer_of(results: AnalysisResults, estimator: Any) -> EpsilonClusterer:
     if not str(metric).isidentifier() or isinstance(seed, str):  # Objects are stored as their repr.
         raise ValueError(f"The run {results.key!r} had a metric or a seed that cannot be stored.")
     return clusterer
+
+
+def search_of(function: Callable[..., Any], options: dict[str, Any], verbose: bool) -> Any:
+    """An estimator for `resume` with these options, which must be parameters of `function`."""
+    signature(function).bind_partial(**options)
+    return EpsilonClusterer(verbose=verbose, **options)
+
+
+def metric_of(results: AnalysisResults) -> dict[str, Any]:
+    """The run's metric as an option, if it is cosine. Further measures are otherwise Euclidean."""
+    return {"metric": "cosine"} if results.config.options.get("metric") == "cosine" else {}
 
 
 def _misfit(

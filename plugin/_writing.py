@@ -46,11 +46,11 @@ def write_run(
     dataset, key, config = dataset_of(samples), results.key, results.config
     earlier = our_runs(dataset).get(key)
     if earlier is not None:
-        earlier.finished = False
-        dataset.update_run_config(key, earlier)
         stored = dataset.load_run_results(key, cache=False, load_view=False)
         if earlier.input_digest == config.input_digest:
             results.inherit(stored)
+        earlier.finished = False
+        dataset.update_run_config(key, earlier)
         remove_tags(dataset, stored)
     _clear_others(dataset, config, columns, ids)
 

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from fiftyone.core.runs import Run, RunConfig, RunResults
 
-from sc_estimators import CapacityDisplay, OverlapDisplay
+from sc_estimators import BudgetDisplay, CapacityDisplay, OverlapDisplay, SaturationDisplay
+from sc_estimators.coreset import budget_count
 
 from ._database import find_ids, root_dataset, untag
 from ._fields import mark_of
@@ -129,6 +130,7 @@ class AnalysisResults(RunResults):
     budget_curve: dict[str, Any] | None = None
     conflicts: dict[str, Any] | None = None
     splits: dict[str, Any] | None = None
+    made_splits: dict[str, Any] | None = None
     saturation: dict[str, Any] | None = None
     cluster_sizes: dict[str, Any] | None = None
     eps_curve: dict[str, Any] | None = None
@@ -166,6 +168,27 @@ class AnalysisResults(RunResults):
                 display = CapacityDisplay(*tables)
                 axes = display.plot(axes, name=f"{name} samples").ax_
         return display
+
+    def plot_budget(self, ax: Any = None) -> BudgetDisplay:
+        """Draw held-out accuracy against budget."""
+        if self.budget_curve is None:
+            raise ValueError(f"The run {self.key!r} has no budget curve. Call check_budget.")
+        return BudgetDisplay(self.budget_curve["curve"]).plot(ax)
+
+    def plot_saturation(self, ax: Any = None) -> SaturationDisplay:
+        """Draw each class's clusters against its samples."""
+        if self.saturation is None:
+            raise ValueError(f"The run {self.key!r} has no saturation. Call measure_saturation.")
+        return SaturationDisplay(self.saturation["curves"]).plot(ax)
+
+    def sampler(self, samples: Any, **options: Any) -> Any:
+        """A `ClusterSampler` over the positions in a collection, such as the training view."""
+        from sc_estimators import ClusterSampler  # torch takes seconds to import.
+
+        clusters = self.read("cluster")["cluster"].reindex(samples.values("id"))
+        if clusters.isna().all():
+            raise ValueError(f"The run {self.key!r} measured none of these samples.")
+        return ClusterSampler(clusters, **options)
 
     def inherit(self, earlier: AnalysisResults | None) -> None:
         """Keep what still holds of an earlier run on the same inputs, with its fields."""
@@ -209,7 +232,8 @@ class AnalysisResults(RunResults):
     def coreset_view(self, budget: float | None = None) -> fo.DatasetView:
         """What `select_coreset` chose, in order; or would choose with another `budget`."""
         rank = self.path("rank")
-        count = self.coreset["n_selected"]
+        count = (self.coreset or {})["n_selected"]
+        count = count if budget is None else budget_count(budget, self.n_samples)
         return self.items().match({rank: {"$lt": count}}).sort_by(rank, create_index=False)
 
     def hard_view(self) -> fo.DatasetView:
@@ -246,7 +270,9 @@ class AnalysisResults(RunResults):
 def plain(value: Any) -> Any:
     """An option or a result as the database can store it."""
     if isinstance(value, pd.DataFrame):
-        value = value.to_dict("list")
+        # `reset_index` would turn a class of None into NaN.
+        index = {value.index.name: value.index.tolist()} if value.index.name else {}
+        value = index | value.to_dict("list")
     if isinstance(value, dict):
         return {str(name): plain(entry) for name, entry in value.items()}
     if isinstance(value, np.generic | np.ndarray):

@@ -22,7 +22,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ._resources import Resources
-from ._validation import check_radius, draw_seed, forget_fit
+from ._validation import check_radius, class_table, draw_seed, forget_fit
 from .clustering import (
     ClassGraphs,
     Clusters,
@@ -34,8 +34,6 @@ from .clustering import (
     find_clusters,
     graph_by_class,
     grow_clusters,
-    nearby,
-    nearest_within,
     summarize,
     sweep,
 )
@@ -47,6 +45,8 @@ from .neighbors import (
     copy_groups,
     get_metric,
     graph_resources,
+    nearby,
+    nearest_within,
     stored_graph,
 )
 
@@ -326,10 +326,7 @@ class EpsilonClusterer(
         """
         check_is_fitted(self)
         columns = dict(self._summary)
-        names = columns.pop("class")
-        return pd.DataFrame(
-            columns, pd.Index(names, object if None in names else None, name="class")
-        )
+        return class_table(columns.pop("class"), columns)
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of the nearest dominating row within ε, of any class, or else -1.

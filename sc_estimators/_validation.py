@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_array, check_random_state, column_or_
 from ._device import is_on_gpu, to_host
 from ._threads import blocks
 
+SHARED_OPTIONS = ("device", "n_jobs", "verbose", "random_state")
 MAX_DENSIFIED_VALUES = 2**31
 MAX_CLASSES = 5_000
 MAX_LOGITS = 1_500_000_000
@@ -130,6 +131,11 @@ def encode_labels(y: Any, n_rows: int, name: str = "y") -> tuple[np.ndarray, np.
             "infinity."
         )
     return classes, codes
+
+
+def class_table(names: list[Any], columns: dict[str, Any]) -> pd.DataFrame:
+    """A table with a row for each class, where None stays None."""
+    return pd.DataFrame(columns, pd.Index(names, object if None in names else None, name="class"))
 
 
 def check_classes(y: Any, n_rows: int, estimator: Any) -> tuple[np.ndarray, np.ndarray]:

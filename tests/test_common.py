@@ -15,7 +15,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import check_is_fitted
 
-from sc_estimators import CapacityProbe, EpsilonClusterer, JSOverlapScorer
+from sc_estimators import (
+    CapacityProbe,
+    CoresetClassifier,
+    CoresetSelector,
+    EpsilonClusterer,
+    JSOverlapScorer,
+)
 
 X, y = load_digits(n_class=3, return_X_y=True, as_frame=True)
 
@@ -29,6 +35,9 @@ X, y = load_digits(n_class=3, return_X_y=True, as_frame=True)
         JSOverlapScorer(),
         JSOverlapScorer(LogisticRegression()),
         CapacityProbe(),
+        CoresetSelector(0.5, critic="linear"),
+        CoresetClassifier(),
+        CoresetClassifier(budget=0.5),
     ]
 )
 def test_scikit_learn_checks(estimator, check):

@@ -2,6 +2,21 @@
 
 from ._analyze import Analyze
 from ._capacity import ProbeCapacity
+from ._coreset import CheckBudget, SelectCoreset
 from ._overlap import ScoreOverlap
+from ._review import FindConflicts, RankHardSamples
+from ._saturation import MeasureSaturation
+from ._splits import CompareSplits, MakeSplits
 
-OPERATORS = (Analyze, ScoreOverlap, ProbeCapacity)
+OPERATORS = (
+    Analyze,
+    ScoreOverlap,
+    ProbeCapacity,
+    SelectCoreset,
+    CheckBudget,
+    CompareSplits,
+    MakeSplits,
+    FindConflicts,
+    RankHardSamples,
+    MeasureSaturation,
+)

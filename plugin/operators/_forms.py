@@ -7,6 +7,7 @@ from typing import Any
 
 from fiftyone.operators import types
 
+from sc_estimators._validation import check_radius
 from sc_estimators.embedding import DEFAULT_MODEL, PIXELS
 
 from .._database import dataset_of
@@ -39,6 +40,14 @@ def flag(entry: types.Property, value: Any, check: Callable[[Any], object]) -> N
             check(value)
     except ValueError as error:
         entry.invalid, entry.error_message = True, str(error)
+
+
+def ask_for_radius(
+    ctx: Any, inputs: types.Object, name: str, label: str, hint: str, empty: str = "automatic"
+) -> None:
+    """An optional radius, checked as it is typed."""
+    entry = inputs.float(name, label=label, description=f"{hint}. Empty: {empty}")
+    flag(entry, ctx.params.get(name), lambda value: check_radius(value, "The radius"))
 
 
 def ask_for_sources(ctx: Any, inputs: types.Object, needs_labels: bool) -> None:

@@ -27,6 +27,10 @@ class Measure(foo.Operator):
     def measure(self, ctx: Any) -> AnalysisResults:
         raise NotImplementedError
 
+    def view(self, results: AnalysisResults) -> Any:
+        """What the grid shows afterwards. None leaves it as it is."""
+        return None
+
     @property
     def config(self) -> foo.OperatorConfig:
         name, label, description, icon = self.naming
@@ -56,6 +60,8 @@ class Measure(foo.Operator):
         else:
             yield ctx.ops.show_output(*_output(results))
             yield ctx.ops.reload_dataset()
+            if (view := self.view(results)) is not None:
+                yield ctx.ops.set_view(view)
 
 
 def _output(results: AnalysisResults) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -13,7 +13,7 @@ def describe_bounds(
 ) -> pd.DataFrame:
     """A row for each bound, named after its function in `theory`."""
     d, delta = vc_dimension, holdout.delta
-    n_train, n_test = holdout.worth(holdout.train), holdout.worth(holdout.test)
+    n_train, n_test = (holdout.split.take(p).worth() for p in (holdout.train, holdout.test))
     task = "" if holdout.split.codes.max() == 1 else ", telling one class from the rest"
     model = f"a model of VC dimension {d:,}"
     rows = {}

@@ -24,11 +24,6 @@ class Holdout(NamedTuple):
     test: np.ndarray
     delta: float
 
-    def worth(self, positions: np.ndarray) -> int:
-        """How many independent rows would give a mean as steady as these rows' (Kish's size)."""
-        sizes = np.bincount(self.split.units[positions]).astype(float)
-        return round(sizes.sum() ** 2 / max(sizes @ sizes, 1))
-
     def chance(self) -> float:
         """The held-out accuracy of always naming the largest class."""
         codes = self.split.codes
@@ -40,11 +35,16 @@ class Holdout(NamedTuple):
         """Accuracy with its Wilson interval, for each array of predictions for `test`."""
         truth = self.split.codes[self.test]
         accuracy = np.array([np.mean(codes == truth) for codes in predictions])
-        pull = ndtri(self.delta / 2) ** 2 / max(self.worth(self.test), 1)
-        middle = (accuracy + pull / 2) / (1 + pull)
-        reach = np.sqrt(pull * (accuracy * (1 - accuracy) + pull / 4)) / (1 + pull)
-        low, high = (middle - reach).clip(0, accuracy), (middle + reach).clip(accuracy, 1)
+        low, high = wilson_interval(accuracy, self.split.take(self.test).worth(), self.delta)
         return pd.DataFrame({"accuracy": accuracy, "low": low, "high": high})
+
+
+def wilson_interval(shares: np.ndarray, trials: Any, delta: float) -> tuple[np.ndarray, np.ndarray]:
+    """The interval around each share of so many trials that misses with the chance `delta`."""
+    pull = ndtri(delta / 2) ** 2 / np.maximum(trials, 1)
+    middle = (shares + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * (shares * (1 - shares) + pull / 4)) / (1 + pull)
+    return (middle - reach).clip(0, shares), (middle + reach).clip(shares, 1)
 
 
 def hold_out(split: Split, delta: float) -> Holdout:

@@ -72,6 +72,6 @@ class EstimatorFamily:
             fitted = UserModel(
                 classifier, self._X, self._split.take(train), self._classes, self._seed
             )
-            found.append(fitted.codes(fitted.model.predict(self._X[self._split.rows[test]])))
+            found.append(fitted.predict(self._X[self._split.rows[test]]))
             advance(1 / len(capacities))
         return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..neighbors import Points
 _NARROW, _STARTS = 8, 3
 _VALIDATION_PARTS, _MAX_VALIDATION_ROWS = 10, 4096
 _MIN_STEPS, _PATIENCE, _MIN_GAIN = 200, 2, 1e-3
+_FEWEST_FIXED_STEPS, _FIXED_STEPS_POWER = 70, 0.68  # About 400 steps for 20,000 rows.
 
 
 class Mlps:
@@ -38,13 +39,7 @@ class Mlps:
         is_watched = deal(own.codes, own.units, self._seed) % _VALIDATION_PARTS == 1
         is_watched &= np.isin(own.codes, own.codes[~is_watched])  # Every class is trained on.
         watched = train[is_watched] if is_watched.any() else train
-        scaler = Scaler(Points(self._X, own.rows))
-
-        def load(positions: np.ndarray) -> tuple[torch.Tensor, ...]:
-            features = scaler.transform(Points(self._X, self._split.rows[positions]), self._threads)
-            arrays = features, self._split.codes[positions]
-            return tuple(torch.from_numpy(array).to(self._device) for array in arrays)
-
+        load = self._loader(train)
         with torch_work(self._threads):
             validation = load(watched[:: len(watched) // _MAX_VALIDATION_ROWS + 1])
             training = load(train[~is_watched])
@@ -53,11 +48,46 @@ class Mlps:
             teams = [list(team) for _, team in groupby(capacities, lambda width: width > _NARROW)]
             for team in teams:
                 best |= self._train(team, training, validation, lambda s: advance(s / len(teams)))
-            found = [
-                [best[width].forward(x)[0][0].argmax(0).cpu().numpy() for width in capacities]
-                for x, _ in (load(test[block]) for block in blocks(len(test), 4096))
-            ]
-        return list(np.hstack(found))
+            return _predictions([best[width] for width in capacities], load, test)
+
+    def trainer(self, width: int, pool: np.ndarray, test: np.ndarray) -> Callable[..., np.ndarray]:
+        """From some of the positions in `pool`, to the codes that a network on those gives `test`.
+
+        Its steps follow from the rows alone: of a few chosen rows, none can be spared to watch.
+        """
+        load = self._loader(pool)
+
+        def predict(train: np.ndarray) -> np.ndarray:
+            with torch_work(self._threads):
+                enough = max(_FEWEST_FIXED_STEPS, len(train) ** _FIXED_STEPS_POWER / 2)
+                steps = self._steps([width], load(train), lambda share: None)
+                return _predictions(next(n for step, n in steps if step >= enough), load, test)[0]
+
+        return predict
+
+    def _loader(self, train: np.ndarray) -> Callable[[np.ndarray], tuple[torch.Tensor, ...]]:
+        """From positions to their features, scaled as suits `train`, and their codes."""
+        scaler = Scaler(Points(self._X, self._split.rows[train]))
+
+        def load(positions: np.ndarray) -> tuple[torch.Tensor, ...]:
+            features = scaler.transform(Points(self._X, self._split.rows[positions]), self._threads)
+            arrays = features, self._split.codes[positions]
+            return tuple(torch.from_numpy(array).to(self._device) for array in arrays)
+
+        return load
+
+    def _steps(
+        self,
+        widths: Sequence[int],
+        training: tuple[torch.Tensor, ...],
+        advance: Callable[[float], object],
+    ) -> Iterator[tuple[int, list[Networks]]]:
+        features, codes = training
+        included = features.new_ones(1, len(codes), dtype=torch.bool)
+        offsets = features.new_zeros(1, int(self._split.codes.max()) + 1)
+        return train_networks(
+            widths, features, codes, included, offsets, False, self._seed, advance
+        )
 
     def _train(
         self,
@@ -68,13 +98,8 @@ class Mlps:
     ) -> dict[int, Networks]:
         """Each width's best network so far, once none is getting better."""
         widths = [w for w in capacities for _ in range(_STARTS if w <= _NARROW else 1)]
-        features, codes = training
-        included = features.new_ones(1, len(codes), dtype=torch.bool)
-        offsets = features.new_zeros(1, int(self._split.codes.max()) + 1)
         best, least, stalls = {}, dict.fromkeys(capacities, np.inf), 0
-        for step, networks in train_networks(
-            widths, features, codes, included, offsets, False, self._seed, advance
-        ):
+        for step, networks in self._steps(widths, training, advance):
             stalls += 1
             for width, network in zip(widths, networks, strict=True):
                 loss = _brier(network, *validation)
@@ -85,6 +110,16 @@ class Mlps:
             if stalls >= _PATIENCE and step >= _MIN_STEPS:
                 break
         return best
+
+
+def _predictions(
+    networks: list[Networks], load: Callable[..., tuple[torch.Tensor, ...]], test: np.ndarray
+) -> list[np.ndarray]:
+    found = [
+        [network.forward(x)[0][0].argmax(0).cpu().numpy() for network in networks]
+        for x, _ in (load(test[block]) for block in blocks(len(test), 4096))
+    ]
+    return list(np.hstack(found))
 
 
 def _brier(network: Networks, x: torch.Tensor, codes: torch.Tensor) -> float:

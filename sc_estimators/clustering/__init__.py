@@ -3,7 +3,7 @@
 from ._clusters import Clusters, find_centres, find_clusters
 from ._graphs import ClassGraphs
 from ._growth import grow_clusters
-from ._lookup import graph_by_class, nearby, nearest_within
+from ._lookup import graph_by_class
 from ._partitions import Search
 from ._rows import Rows
 from ._search import eps_for_count
@@ -21,8 +21,6 @@ __all__ = [
     "find_clusters",
     "graph_by_class",
     "grow_clusters",
-    "nearby",
-    "nearest_within",
     "summarize",
     "sweep",
 ]

@@ -1,4 +1,4 @@
-"""Searches after a fit: new rows against the dominating ones, and the fitted rows' graph."""
+"""The fitted rows' graph, searched for again."""
 
 from __future__ import annotations
 
@@ -7,36 +7,9 @@ import scipy.sparse as sp
 
 from .._resources import Resources
 from .._threads import runs
-from ..neighbors import Metric, Points, TooManyEdgesError, stored_graph
+from ..neighbors import Metric, Points, stored_graph
 
-_PAIR_BYTES, _ENTRY_BYTES = 40, 14
-
-
-def nearby(
-    metric: Metric, points: Points, targets: Points, eps: float, resources: Resources
-) -> sp.csr_matrix:
-    """The distances below `eps` from `points` to `targets`. Zeros among them are stored."""
-    graph = stored_graph(metric, points, targets, eps, resources, pair_bytes=_PAIR_BYTES)
-    lengths = metric.lengths(points, targets, graph, resources.threads)
-    return sp.csr_matrix((lengths, graph.indices, graph.indptr), graph.shape)
-
-
-def nearest_within(
-    metric: Metric, points: Points, targets: Points, eps: float, resources: Resources
-) -> np.ndarray:
-    """Each point's nearest target within `eps`, or -1. Points are halved until their edges fit."""
-    try:
-        graph = nearby(metric, points, targets, eps, resources)
-    except TooManyEdgesError:
-        if points.size == 1:
-            raise
-        halves = map(points.take, (slice(points.size // 2), slice(points.size // 2, None)))
-        return np.concatenate([nearest_within(metric, h, targets, eps, resources) for h in halves])
-    degrees = np.diff(graph.indptr)
-    by_distance = np.lexsort((graph.data, np.arange(points.size).repeat(degrees)))
-    nearest = np.full(points.size, -1, np.intp)
-    nearest[degrees > 0] = graph.indices[by_distance[graph.indptr[:-1][degrees > 0]]]
-    return nearest
+_ENTRY_BYTES = 14
 
 
 def graph_by_class(

@@ -39,7 +39,7 @@ class Scaler:
         features = np.empty((points.size, width), np.float32)
 
         def scale(block: slice) -> None:
-            _scale(*points.take(block), self.centre, self.spread, features[block])
+            _scale(*points.take(block).load(), self.centre, self.spread, features[block])
 
         list(thread_map(scale, blocks(points.size, max(2**21 // width, 1)), threads))
         for column, known in self.ranked.items():

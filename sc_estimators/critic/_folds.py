@@ -39,6 +39,11 @@ class Split(NamedTuple):
         """The positions of each class that has rows."""
         return runs(self.codes)
 
+    def worth(self) -> int:
+        """How many independent rows would give a mean as steady as these rows' (Kish's size)."""
+        sizes = np.bincount(self.units).astype(float)
+        return round(sizes.sum() ** 2 / max(sizes @ sizes, 1))
+
     def leaders(self) -> Split:
         """The first row of each unit in each class."""
         pairs = self.codes * (self.units.max(initial=0) + 1) + self.units
@@ -53,12 +58,13 @@ def split_rows(
     threads: int,
     verbose: bool,
     device: str = "cpu",
+    metric_name: str = "euclidean",
 ) -> Split:
     """Split the rows whose code is not -1. Without `copy_labels`, near-copies are found here."""
     distinct, rows, given = _in_content_order(X, codes, copy_labels, threads)
     values = np.arange(distinct.points.size).repeat(distinct.weights)
     if copy_labels is None:
-        metric = get_metric("euclidean")
+        metric = get_metric(metric_name)
         radius = automatic_radii(metric, distinct, threads, within_classes=False).copy_eps
         resources = Resources.of(threads, device=graph_device(device))
         groups = copy_groups(metric, distinct.points, radius, resources, verbose)[values]

@@ -32,6 +32,10 @@ class UserModel:
         split = split.take(np.random.default_rng(seed).permutation(len(split.rows)))
         self.model = model.fit(X[split.rows], self._labels[split.codes])
 
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """The class codes that the model gives to rows."""
+        return self.codes(self.model.predict(x))
+
     def codes(self, labels: np.ndarray) -> np.ndarray:
         """The class codes of labels that the model gives."""
         return pd.Index(self._labels).get_indexer(np.ravel(labels))

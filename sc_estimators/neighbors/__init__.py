@@ -17,8 +17,8 @@ For Euclidean and cosine distances few pairs ever reach that definition:
 
 The result is a stream of `_edges`. Degrees and components are read from it in passing; `_stored`
 and `_csr` make a matrix of it. `_metrics` puts that path and scikit-learn's other metrics behind
-one interface, on which `_distinct` (an order that depends on content alone), `_copies` and `_radii`
-build.
+one interface, on which `_distinct` (an order that depends on content alone), `_copies`, `_radii`
+and `_nearest` build.
 """
 
 from ._blocks import LEAST_REMOTE_PAIRS
@@ -26,11 +26,12 @@ from ._copies import copy_groups
 from ._csr import MAX_PAIRS, assemble, gather
 from ._distinct import Distinct, distinct_rows
 from ._edges import Advance, Components, Degrees, Edges, bands, reporting
-from ._frame import Points
+from ._frame import Frame, Points
 from ._graph import epsilon_graph, get_metric, graph_resources
 from ._hashes import row_hashes
 from ._metrics import Metric, old_then_new
-from ._radii import automatic_radii
+from ._nearest import find_nearest, least_columns, nearby, nearby_in_parts, nearest_within, touching
+from ._radii import automatic_radii, coverage_radius, leak_radius
 from ._stored import TooManyEdgesError, graph_within, stored_graph
 from .gpu import GRAPH
 
@@ -43,6 +44,7 @@ __all__ = [
     "Degrees",
     "Distinct",
     "Edges",
+    "Frame",
     "Metric",
     "Points",
     "TooManyEdgesError",
@@ -50,14 +52,22 @@ __all__ = [
     "automatic_radii",
     "bands",
     "copy_groups",
+    "coverage_radius",
     "distinct_rows",
     "epsilon_graph",
+    "find_nearest",
     "gather",
     "get_metric",
     "graph_resources",
     "graph_within",
+    "leak_radius",
+    "least_columns",
+    "nearby",
+    "nearby_in_parts",
+    "nearest_within",
     "old_then_new",
     "reporting",
     "row_hashes",
     "stored_graph",
+    "touching",
 ]

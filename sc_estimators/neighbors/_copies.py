@@ -20,10 +20,10 @@ from ._frame import Points
 from ._metrics import Metric, old_then_new
 
 NEIGHBORS = 48
-_THINNING, _PROBES = 8, 16
+THINNING, _PROBES = 8, 16
 # A large set needs a larger jump than a pair does, or ordinary clusters would pass for copies.
 _LEAST_JUMP, _SURE_JUMP = 2.0, 10.0
-_FEWEST_SETS = 16
+_FEWEST_SETS, _NEARLY_ALL = 16, 0.95
 _SHARE_OF_SPACING, _CHANCE_COPIES = 0.25, 0.002
 
 
@@ -45,25 +45,34 @@ def neighbor_distances(metric: Metric, queries: Points, pool: Points, threads: i
 
 
 def copy_radius(
-    metric: Metric, queries: Points, pool: Points, distances: np.ndarray, classes: int, threads: int
+    metric: Metric,
+    queries: Points,
+    pool: Points,
+    distances: np.ndarray,
+    classes: int,
+    threads: int,
+    most_share: float = _SHARE_OF_SPACING,
 ) -> tuple[float, bool]:
     """The radius of near-copies, and whether most rows have one. `pool` is in content order.
 
     Where most do, it lies in the gap that most queries share. Otherwise it is a share of the
-    spacing, small enough that chance rarely reaches it.
+    spacing, up to `most_share`, and small enough that chance rarely reaches it.
     """
     sets = _find_sets(metric, queries, pool, distances, classes, threads)
     jumped = sets.sizes > 1
     ends = np.concatenate([sets.inner[jumped], sets.outer[jumped]])
     order = np.argsort(ends, kind="stable")
     sharing = np.where(order < len(ends) // 2, 1, -1).cumsum()
-    if sharing.max(initial=0) > queries.size / 2:
-        low, high = ends[order[sharing.argmax() :][:2]]
-        return math.sqrt(low) * math.sqrt(high), True
-
     # Each set counts once, however many rows it has.
     spacing = np.quantile(sets.outer, 0.5, method="inverted_cdf", weights=1 / sets.sizes)
-    share = _SHARE_OF_SPACING**metric.power
+    share = most_share**metric.power
+    if sharing.max(initial=0) > queries.size / 2:
+        # A few chance pairs also end in a jump, and would pull the radius up to their own gap.
+        wide = np.flatnonzero(sharing >= _NEARLY_ALL * sharing.max())
+        gaps = [sharing.argmax(), sharing.argmax() + 1], [wide[0], wide[-1] + 1]
+        best, usual = (float(np.sqrt(ends[order[gap]]).prod()) for gap in gaps)
+        return min(best, max(usual, float(spacing * share))), True
+
     # In D dimensions the r-th neighbour lies at about r^(1/D), and the rows with a neighbour
     # within a share f of the spacing are about f^D of all.
     logs = np.log(distances[:, np.isfinite(distances).all(axis=0)])
@@ -117,7 +126,7 @@ def _far_views(
     farthest = metric.nearest(queries, pool.sample(_PROBES), _PROBES, threads)[:, -1]
     rows = np.arange(queries.size)
     while len(rows := rows[distances[:, -1] < farthest[rows] / _SURE_JUMP**metric.power]):
-        stride *= _THINNING
+        stride *= THINNING
         thinned = pool.take(slice(None, None, -stride))
         distances = neighbor_distances(metric, queries.take(rows), thinned, threads)
         views.append((stride, rows, distances))

@@ -34,6 +34,10 @@ class Distinct(NamedTuple):
         """The positions of each class that has rows."""
         return runs(self.classes)
 
+    def pool(self) -> Points:
+        """Each value once, whatever its classes, in content order."""
+        return self.points.take(np.unique(self.hashes, return_index=True)[1])
+
 
 def distinct_rows(points: Points, classes: np.ndarray, threads: int) -> Distinct:
     """Sort `points` by class code and then by a hash of their values, and merge equal rows."""

@@ -74,9 +74,15 @@ class Metric(ABC):
         list(thread_map(measure, map(slice, starts, [*starts[1:], a.size]), threads))
         return lengths
 
-    @abstractmethod
     def nearest(self, queries: Points, pool: Points, count: int, threads: int) -> np.ndarray:
         """Each query's `count` smallest distances into `pool`, rising."""
+        return np.sort(self.candidates(queries, pool, count, threads)[0], axis=1)
+
+    @abstractmethod
+    def candidates(
+        self, queries: Points, pool: Points, count: int, threads: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Those distances, and their positions in `pool`, in no order."""
 
     @abstractmethod
     def paired(self, a: Points, b: Points, threads: int) -> np.ndarray:

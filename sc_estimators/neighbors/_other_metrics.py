@@ -98,9 +98,10 @@ class ScikitLearnMetric(Metric):
         )
         return thread_map(search, tiles, resources.threads)
 
-    def nearest(self, queries: Points, pool: Points, count: int, threads: int) -> np.ndarray:
-        found = self._shortlist(partial(self._block, queries), queries.size, pool, count, threads)
-        return np.sort(found[0], axis=1)
+    def candidates(
+        self, queries: Points, pool: Points, count: int, threads: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self._shortlist(partial(self._block, queries), queries.size, pool, count, threads)
 
 
 class PrecomputedMetric(ScikitLearnMetric):

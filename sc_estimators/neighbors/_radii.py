@@ -7,14 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from .._threads import serial_blas
-from ._copies import copy_radius, neighbor_distances
+from ._copies import THINNING, copy_radius, neighbor_distances
 from ._distinct import Distinct
+from ._frame import Points
 from ._metrics import Metric
 
 _QUERIES = 512
 _MAX_DROPPED = 0.235
 # The estimate of rows dropped runs high where a few hubs hold most edges, so it has a floor.
 _LOWEST_QUANTILE = 0.4
+# The radii of leaks and of coverage lie in the tails, which take more queries to see.
+_TAIL_QUERIES = 2048
+_LEAK_SHARE, _LEAK_QUANTILE, _LEAK_MARGIN = 0.7, 0.002, 0.95
+_LOOSE_JUMP, _LOOSE_COPIES = 1.35, 16
+_COVERED = 0.95
 
 
 class Radii(NamedTuple):
@@ -34,21 +40,16 @@ def automatic_radii(
     radius that makes each set of copies one cluster. `within_classes` has no effect on
     `copy_eps`, and takes half the time.
     """
-    in_content_order = np.unique(distinct.hashes, return_index=True)[1]
-    pool = distinct.points.take(in_content_order)
-    queries, spans = pool.take(slice(_QUERIES)), distinct.spans()
-    distances = neighbor_distances(metric, queries, pool, threads)
-    measured = np.isfinite(distances[:, 0])
-    if not measured.any():
-        least = max(metric.zero, float(np.finfo(float).tiny))
-        return Radii(least, least)
-    queries, distances = queries.take(measured), distances[measured]
+    pool, spans = distinct.pool(), distinct.spans()
+    queries, distances = _sample(metric, pool, _QUERIES, threads)
+    if not queries.size:
+        return Radii(_least(metric), _least(metric))
     copy_eps, mostly_copies = copy_radius(metric, queries, pool, distances, len(spans), threads)
     if mostly_copies:
         return Radii(copy_eps, copy_eps)
 
     if within_classes and len(spans) > 1:
-        is_query = distinct.hashes <= distinct.hashes[in_content_order[:_QUERIES][-1]]
+        is_query = distinct.hashes <= np.unique(distinct.hashes)[:_QUERIES][-1]
         found = [
             neighbor_distances(metric, rows.take(is_query[span]), rows, threads)
             for span in spans
@@ -61,6 +62,61 @@ def automatic_radii(
     return Radii(
         max(float(np.clip(_thinning_limit(distances), lowest, median)), copy_eps), copy_eps
     )
+
+
+@serial_blas()
+def leak_radius(metric: Metric, distinct: Distinct, threads: int) -> float:
+    """The radius of near-copies, widened until chance reaches it for a few rows in a thousand.
+
+    A re-encoded image can lie half the spacing from its original, and a leak that is missed costs
+    more than one that is checked in vain. Such loose copies must not pass for chance, so each
+    query's spacing is read beyond the last small jump among its first neighbours.
+    """
+    pool = distinct.pool()
+    queries, distances = _sample(metric, pool, _TAIL_QUERIES, threads)
+    if not queries.size:
+        return _least(metric)
+    few = queries.take(slice(_QUERIES)), pool, distances[:_QUERIES], len(distinct.spans()), threads
+    copy_eps, widest = copy_radius(metric, *few)[0], copy_radius(metric, *few, _LEAK_SHARE)[0]
+    first = distances[:, :_LOOSE_COPIES]
+    jumps = (first[:, 1:] / _LOOSE_JUMP**metric.power > first[:, :-1]) & np.isfinite(first[:, 1:])
+    spacings = np.where(jumps, first[:, 1:], first[:, :1]).max(axis=1)
+    spacings = spacings[spacings >= copy_eps]
+    if not len(spacings):
+        return copy_eps
+    rarest = np.quantile(spacings, _LEAK_QUANTILE, method="lower") * _LEAK_MARGIN**metric.power
+    return max(copy_eps, min(widest, float(rarest)))
+
+
+@serial_blas()
+def coverage_radius(metric: Metric, pool: Points, copy_eps: float, threads: int) -> float:
+    """The radius within which 95% of rows have another that is no near-copy of theirs.
+
+    So that share of new rows has one too, if they are drawn alike. `pool` is in content order.
+    """
+    queries, spacings = pool.take(slice(_TAIL_QUERIES)), []
+    while queries.size and pool.size:
+        distances = neighbor_distances(metric, queries, pool, threads)
+        nearest = np.where(distances >= copy_eps, distances, np.inf).min(axis=1)
+        spacings.append(nearest[np.isfinite(nearest)])
+        # A thinner pool reaches past a large set of copies.
+        queries = queries.take(np.isinf(nearest) & np.isfinite(distances[:, -1]))
+        pool = pool.take(slice(None, None, -THINNING))
+    if not len(found := np.concatenate(spacings)):
+        return copy_eps
+    return float(np.nextafter(np.quantile(found, _COVERED, method="higher"), np.inf))
+
+
+def _sample(metric: Metric, pool: Points, count: int, threads: int) -> tuple[Points, np.ndarray]:
+    """Those of the first rows that have a neighbour above zero, and their `neighbor_distances`."""
+    queries = pool.take(slice(count))
+    distances = neighbor_distances(metric, queries, pool, threads)
+    measured = np.isfinite(distances[:, 0])
+    return queries.take(measured), distances[measured]
+
+
+def _least(metric: Metric) -> float:
+    return max(metric.zero, float(np.finfo(float).tiny))
 
 
 def _thinning_limit(distances: np.ndarray) -> float:

@@ -84,7 +84,9 @@ class VectorMetric(Metric):
     ) -> Iterator[Edges]:
         return find_edges(a, b, self._cosine, eps, resources, start, in_bands)
 
-    def nearest(self, queries: Points, pool: Points, count: int, threads: int) -> np.ndarray:
+    def candidates(
+        self, queries: Points, pool: Points, count: int, threads: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         frame = Frame.around(pool, self._cosine)
         coordinates: Callable[[Points, type], Any] = frame.coordinates
         if is_resident(queries, pool):
@@ -106,4 +108,4 @@ class VectorMetric(Metric):
                 break
         repeated = queries.take(np.arange(queries.size).repeat(columns.shape[1]))
         distances = self.paired(repeated, pool.take(columns.ravel()), threads)
-        return np.sort(distances.reshape(columns.shape), axis=1)
+        return distances.reshape(columns.shape), columns

@@ -1,0 +1,165 @@
+"""Compare a collection's test samples with its training samples, or split it without leaks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import fiftyone as fo
+import numpy as np
+
+import sc_estimators
+from sc_estimators._threads import blocks
+from sc_estimators.curation._splitter import SHARES, check_shares
+
+from ._labels import values_of
+from ._resuming import metric_of, resume, search_of
+from ._writing import amend_run
+from .runs import AnalysisResults, plain
+
+TRAIN, TEST = "train", "test"
+
+
+def compare_splits(
+    samples: Any,
+    train: Any = TRAIN,
+    test: Any = TEST,
+    *,
+    split_field: str | None = None,
+    label_field: str | None = "auto",
+    embeddings: Any = None,
+    model: str | None = None,
+    key: str | None = None,
+    verbose: bool = True,
+    **options: Any,
+) -> AnalysisResults:
+    """Mark the test samples that leak from training, and those that lie outside it.
+
+    The run is chosen as in `probe_capacity`. It gains `splits`, `leaked_view()` and
+    `uncovered_view()`.
+
+    Parameters
+    ----------
+    samples : fiftyone.Dataset or fiftyone.DatasetView
+        It holds both splits.
+    train, test : str, list of str or fiftyone.DatasetView
+        Each split's sample tag, or tags, or a view of it.
+    split_field : str, optional
+        `train` and `test` are then values of this field, instead of tags.
+    label_field, embeddings, model, key, verbose
+        As in `analyze`.
+    **options
+        Parameters of `sc_estimators.compare_splits`, such as `eps` and `copy_eps`.
+    """
+    search = search_of(sc_estimators.compare_splits, options, verbose)
+    views = [_split_view(samples, split, split_field) for split in (train, test)]
+    inputs, results = resume(
+        samples, label_field, embeddings, model, key, search, "splits", needs_labels=False
+    )
+    a, b = (np.flatnonzero(np.isin(inputs.ids, view.values("id"))) for view in views)
+    for name, rows in (("train", a), ("test", b)):
+        if not len(rows):
+            raise ValueError(f"The run {results.key!r} has no sample of the {name} split.")
+    if len(both := np.intersect1d(a, b)):
+        raise ValueError(
+            f"{len(both):,} samples are in both splits (first: {inputs.ids[both[0]]}). Each is a "
+            "leak: take it out of one, and compare again."
+        )
+    labels = (None, None) if inputs.labels is None else (inputs.labels[a], inputs.labels[b])
+    found = sc_estimators.compare_splits(
+        inputs.X[a], inputs.X[b], *labels, verbose=verbose, **metric_of(results) | options
+    )
+    counts = found.coverage[["train_samples", "test_samples", "leaked", "uncovered"]].sum()
+    record = {
+        **dict(zip(("n_train", "n_test", "n_leaked", "n_uncovered"), counts, strict=True)),
+        "eps": found.eps,
+        "copy_eps": found.copy_eps,
+        "coverage": found.coverage,
+        "options": options,
+    }
+    columns = {
+        "leaked": found.leaked.tolist(),
+        "uncovered": found.uncovered.tolist(),
+        "nearest_train": inputs.ids[a[found.nearest]].tolist(),
+        "train_distance": found.distances.tolist(),
+    }
+    return amend_run(results, {"splits": plain(record)}, inputs.ids[b].tolist(), columns, verbose)
+
+
+def _split_view(samples: Any, split: Any, field: str | None) -> fo.DatasetView:
+    """The samples of a split. A slip in its name should not wait for embedding."""
+    if isinstance(split, fo.Dataset | fo.DatasetView):
+        return split
+    if field is not None and not samples.has_field(field):
+        raise ValueError(f"There is no field {field!r}.")
+    path, names = field or "tags", list(split) if isinstance(split, list | tuple) else [split]
+    if getattr(samples.get_field(path), "document_type", None) is fo.Classification:
+        path += ".label"
+    known = samples.distinct(path)
+    if missing := [name for name in names if name not in known]:
+        raise ValueError(
+            f"No sample has {missing[0]!r} in {path!r}. Found: "
+            f"{', '.join(map(repr, known[:10])) or 'nothing'}."
+        )
+    return samples.match({path: {"$in": names}})
+
+
+def make_splits(
+    samples: Any,
+    shares: Mapping[str, float] | None = None,
+    *,
+    group_field: str | None = None,
+    label_field: str | None = "auto",
+    embeddings: Any = None,
+    model: str | None = None,
+    key: str | None = None,
+    verbose: bool = True,
+    **options: Any,
+) -> AnalysisResults:
+    """Tag stratified, random splits in which no sample has a near-copy in another split.
+
+    The run is chosen as in `probe_capacity`. The tags are yours: they outlast the run.
+
+    Parameters
+    ----------
+    samples, label_field, embeddings, model, key, verbose
+        As in `analyze`.
+    shares : dict
+        Each split's tag, and its relative size. By default 0.8 for "train" and 0.2 for "test". If
+        a sample has one of these tags already, that is an error.
+    group_field : str, optional
+        Samples with one value in this field, such as a patient's, stay together too.
+    **options
+        Parameters of `sc_estimators.make_splits`, such as `copy_eps` and `random_state`.
+    """
+    shares = dict(zip((TRAIN, TEST), SHARES, strict=True)) if shares is None else shares
+    check_tags(samples, shares)
+    if group_field is not None and not samples.has_field(group_field):
+        raise ValueError(f"There is no field {group_field!r}.")
+    search = search_of(sc_estimators.make_splits, options, verbose)
+    inputs, results = resume(
+        samples, label_field, embeddings, model, key, search, None, needs_labels=False
+    )
+    parts = sc_estimators.make_splits(
+        inputs.X,
+        inputs.labels,
+        list(shares.values()),
+        groups=None if group_field is None else values_of(inputs, group_field),
+        verbose=verbose,
+        **metric_of(results) | options,
+    )
+    check_tags(results.items(), shares)
+    for tag, rows in zip(shares, parts, strict=True):
+        for block in blocks(len(rows), 10_000):
+            results.items().select(inputs.ids[rows[block]].tolist()).tag_samples(tag)
+    made = {"tag": list(shares), "samples": list(map(len, parts))}
+    return amend_run(results, {"made_splits": made})
+
+
+def check_tags(samples: Any, shares: Any) -> None:
+    """Raise unless `shares` maps tags that none of these samples has to sizes."""
+    if not isinstance(shares, Mapping) or not all(isinstance(tag, str) and tag for tag in shares):
+        raise ValueError(f"shares must map each split's tag to its size, got {shares!r}.")
+    check_shares(list(shares.values()))
+    if taken := sorted(set(shares).intersection(samples.distinct("tags"))):
+        raise ValueError(f"The tag {taken[0]!r} is in use. Choose other tags, or remove it first.")

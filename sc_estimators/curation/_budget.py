@@ -1,0 +1,143 @@
+"""Check on the user's own data what a budget buys."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+from sklearn.base import is_classifier
+
+from .._coreset import CoresetSelector
+from .._device import torch_device
+from .._progress import report_progress, stage
+from .._threads import thread_count
+from .._validation import check_class_count, check_vectors, draw_seed, encode_labels
+from ..capacity import wilson_interval
+from ..coreset import budget_count, check_amount, interleave
+from ..critic import FOLDS, Split, UserModel, split_rows
+from ..theory import DELTA
+
+BUDGETS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
+_WIDTH = 128
+
+
+def check_budget(
+    X: Any,
+    y: Any,
+    budgets: Sequence[float] = BUDGETS,
+    *,
+    classifier: Any = None,
+    copy_labels: Any = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Measure held-out accuracy against budget, for `CoresetSelector` and for stratified random.
+
+    Each of five folds is held out in turn, with near-copies on one side only, and has no part in
+    the selection. Unlabelled rows are left out.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    y : array-like of shape (n,)
+    budgets : sequence of int or float
+        Counts, or shares of all labelled rows. Each is raised to a row for each class, and capped
+        at the four fifths that are not held out.
+    classifier : classifier, optional
+        The model to train. By default an MLP with 128 hidden units.
+    copy_labels : array-like of shape (n,), optional
+        As in `JSOverlapScorer.fit`.
+    **options
+        Parameters of `CoresetSelector`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each size: the `budget` as a share, `n_train`, the mean accuracies `coreset` and
+        `random`, and their difference `gain`. Each of those three has a 95% interval, such as
+        `gain_low` to `gain_high`.
+    """
+    selector = CoresetSelector(1.0, **options)
+    selector.check_params()
+    check_budgets(budgets, classifier)
+    threads, seed = thread_count(selector.n_jobs), draw_seed(selector.random_state)
+    X, verbose = check_vectors(X), selector.verbose
+    classes, codes = encode_labels([None] * len(X) if y is None else y, len(X))
+    check_class_count(len(X), len(classes), "check_budget")
+    split = split_rows(
+        X, codes, copy_labels, seed, threads, verbose, selector.device, selector.metric
+    )
+    folds = [split.folds == fold for fold in range(FOLDS)]
+    if not all(is_test.any() and np.ptp(split.codes[~is_test]) for is_test in folds):
+        raise ValueError(
+            f"check_budget needs samples enough for {FOLDS} folds, with near-copies counted once."
+        )
+    most = min((~is_test).sum() for is_test in folds)
+    counts = [budget_count(budget, len(split.rows)) for budget in budgets]
+    sizes = np.unique(np.clip(counts, len(classes), most))
+
+    scores, rng = np.empty((2, FOLDS, len(sizes))), np.random.default_rng(seed)
+    with stage("Checking budgets", FOLDS * sizes.sum(), verbose) as advance:
+        for fold, is_test in enumerate(folds):
+            predict = _trainer(classifier, X, split, classes, is_test, selector)
+            own, train = split.take(~is_test), np.flatnonzero(~is_test)
+            with report_progress(lambda name, share: None):
+                chosen = selector.fit(X[own.rows], classes[own.codes], own.units).ranking_
+            shuffled = [rng.permutation(train[span]) for span in own.spans()]
+            orders = train[chosen], interleave(shuffled, list(map(len, shuffled)))
+            for column, size in enumerate(sizes):
+                # At the whole pool, one model serves both.
+                found = [predict(np.sort(o[:size])) for o in orders[: 1 if size == most else 2]]
+                scores[:, fold, column] = np.mean(found == split.codes[is_test], axis=1)
+                advance(size)
+    columns = {"budget": sizes / len(split.rows), "n_train": sizes}
+    return pd.DataFrame(columns | _summarize(scores, split.worth()))
+
+
+def check_budgets(budgets: Any, classifier: Any) -> None:
+    """Raise the errors in these arguments that `check_budget` would."""
+    if classifier is not None and not (hasattr(classifier, "fit") and is_classifier(classifier)):
+        raise ValueError(f"classifier must be a scikit-learn classifier, got {classifier!r}.")
+    if np.ndim(budgets) != 1 or not len(budgets):
+        raise ValueError(f"budgets must be a list of counts or shares, got {budgets!r}.")
+    for budget in budgets:
+        check_amount(budget, "Each budget")
+
+
+def _trainer(
+    classifier: Any,
+    X: np.ndarray,
+    split: Split,
+    classes: np.ndarray,
+    is_test: np.ndarray,
+    selector: CoresetSelector,
+) -> Callable[[np.ndarray], np.ndarray]:
+    """From positions in `split` to train on, to the class codes given to the held-out rows."""
+    seed = draw_seed(selector.random_state)
+    if classifier is not None:
+        x = X[split.rows[is_test]]
+        return lambda train: UserModel(classifier, X, split.take(train), classes, seed).predict(x)
+    from ..capacity._mlps import Mlps  # torch takes seconds to import.
+
+    mlps = Mlps(X, split, seed, torch_device(selector.device), thread_count(selector.n_jobs))
+    return mlps.trainer(_WIDTH, np.flatnonzero(~is_test), np.flatnonzero(is_test))
+
+
+def _summarize(scores: np.ndarray, worth: int) -> dict[str, np.ndarray]:
+    """Student's interval over the folds, and for an accuracy no narrower than Wilson's."""
+    columns: dict[str, np.ndarray] = {}
+    for name, values in {
+        "coreset": scores[0],
+        "random": scores[1],
+        "gain": np.subtract(*scores),
+    }.items():
+        mean = values.mean(axis=0)
+        reach = stdtrit(FOLDS - 1, 1 - DELTA / 2) * values.std(axis=0, ddof=1) / np.sqrt(FOLDS)
+        low, high = mean - reach, mean + reach
+        if name != "gain":
+            least, most = wilson_interval(mean, worth, DELTA)
+            low, high = low.clip(0, least), high.clip(most, 1)
+        columns |= {name: mean, f"{name}_low": low, f"{name}_high": high}
+    return columns
