@@ -104,6 +104,14 @@ def locate(samples: Any, name: str) -> str | None:
     return attribute if can_exist and samples.match({attribute: {"$ne": None}}).limit(1) else None
 
 
+def check_field(samples: Any, name: Any) -> None:
+    """Raise unless the items, or the samples that they are in, have this field."""
+    if not isinstance(name, str):
+        raise ValueError(f"These arguments name fields, got a {type(name).__name__}.")
+    if locate(samples, name) is None and not root_dataset(samples).has_field(name):
+        raise ValueError(f"There is no field {name!r}.")
+
+
 def own_fields(samples: Any, place: Place | None = None) -> dict[str, Any]:
     """The fields with one value for each item, by their path in a view of the items.
 

@@ -52,11 +52,11 @@ def write_run(
     if earlier is not None:
         stages += run_stages(dataset, key)
         config.saved_views, config.sidebar_group = earlier.saved_views, earlier.sidebar_group
-        earlier.finished = False
-        dataset.update_run_config(key, earlier)
         stored = dataset.load_run_results(key, cache=False, load_view=False)
         if earlier.input_digest == config.input_digest:
             results.inherit(stored)
+        earlier.finished = False
+        dataset.update_run_config(key, earlier)
         remove_tags(dataset, stored)
     _clear_others(store, config, columns, ids)
 

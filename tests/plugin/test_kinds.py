@@ -63,7 +63,7 @@ def test_a_run_and_its_further_measures_land_on_the_items(make, tmp_path):
     )
     small = {"forest_sizes": [1], "mlp_widths": [], **kind.options, **QUICK}
     assert fosc.probe_capacity(kind.samples, **small).overlap == scored.overlap
-    inputs, results = resume(dataset, "auto", None, None, "sc", expected, lambda _: False)
+    inputs, results = resume(dataset, "auto", None, None, "sc", expected, None)
     assert sorted(inputs.samples.values("id")) == inputs.ids.tolist()
     for flagged in (ids[:9].tolist(), ids[5:7].tolist()):
         results = amend_run(results, {}, flagged, {"leaked": [True] * len(flagged)})
@@ -279,3 +279,37 @@ def test_a_run_that_stops_between_batches_is_unfinished_and_a_rerun_mends_it(
     assert stored(kind, "sc_cluster") == EpsilonClusterer(30).fit_predict(X).tolist()
     kind.dataset.delete_run("sc")
     assert snapshot(kind.dataset) == before
+
+
+@pytest.mark.parametrize("make", [kinds.patches, kinds.groups, kinds.clips, kinds.frames])
+def test_curation_works_on_the_items(make, tmp_path):
+    kind = make(tmp_path)
+    dataset, given = kind.dataset, {"key": "sc", "verbose": False}
+    whole = dataset.select_group_slices("left") if dataset.group_field else dataset
+    half = len(whole) // 2
+    whole.limit(half).tag_samples("early")
+    whole.skip(half).tag_samples("late")
+    before = snapshot(dataset)
+    fosc.analyze(kind.samples, embeddings="vectors", eps=30, **kind.options, **QUICK)
+    ids = stored(kind, "id")
+    assert len(fosc.select_coreset(dataset, budget=6, **given).coreset_view()) == 6
+    assert len(fosc.rank_hard_samples(dataset, **given).hard_view()) == COUNT
+    results = fosc.find_conflicts(dataset, eps=45, **given)
+    assert len(results.conflict_view()) == results.conflicts["n_listed"] > 0
+    assert fosc.measure_saturation(dataset, **given).saturation
+    for splits in (("early", "late"), (whole.match_tags("early"), whole.match_tags("late"))):
+        results = fosc.compare_splits(dataset, *splits, copy_eps=99, eps=99, **given)
+        assert results.leaked_view().values("id") == ids[COUNT // 2 :]
+    results = fosc.compare_splits(
+        dataset, "a", "b", split_field="site", copy_eps=99, eps=99, **given
+    )
+    assert results.leaked_view().values("id") == ids[1::2]
+    if kind.noun == "frames":
+        with pytest.raises(ValueError, match="Frames have no tags"):
+            fosc.make_splits(dataset, **given)
+    else:
+        fosc.make_splits(dataset, {"$fit": 2, "held": 1}, **given)
+        assert sum("$fit" in tags for tags in stored(kind, "tags")) == 24
+        assert fosc.compare_splits(dataset, "$fit", "held", **given).splits["n_test"] == 12
+    dataset.delete_run("sc")
+    assert snapshot(dataset)[:-1] == before[:-1] and "sc_rank" not in str(snapshot(dataset))
