@@ -9,6 +9,13 @@ operators:
   - analyze
   - score_overlap
   - probe_capacity
+  - select_coreset
+  - check_budget
+  - compare_splits
+  - make_splits
+  - find_conflicts
+  - rank_hard_samples
+  - measure_saturation
   - sweep_eps
   - change_eps
   - compute_map

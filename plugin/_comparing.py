@@ -60,12 +60,11 @@ def compare_runs(
     for side, results in enumerate(runs):
         if eps not in _counts(results):
             inputs, results = resume(
-                dataset, "auto", None, None, results.key, machine, bool, needs_labels=False
+                dataset, "auto", None, None, results.key, machine, None, needs_labels=False
             )
             clusterer = clusterer_of(results, machine).set_params(eps=eps)
             table = clusterer.fit(inputs.X, inputs.labels).summary()[_COUNTS]
-            per_class = {"class": table.index.tolist(), **table.to_dict("list")}
-            runs[side] = amend_run(results, plain({"recount": {"eps": eps, "table": per_class}}))
+            runs[side] = amend_run(results, plain({"recount": {"eps": eps, "table": table}}))
     return side_by_side(runs[0], runs[1], eps)
 
 

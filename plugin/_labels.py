@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import fiftyone as fo
 import numpy as np
+import pandas as pd
 
 from ._database import root_dataset
 from ._fields import marked_as
@@ -44,39 +45,44 @@ class Listing(NamedTuple):
 
 def list_samples(samples: Any, label_field: str | None) -> Listing:
     """Read the IDs and labels together, so that they cannot come apart."""
-    is_inherited = False
-    if label_field is None:
-        listed, values = samples.values("id"), None
-    elif (path := locate(samples, label_field)) is not None:
-        listed, values = samples.values(["id", label_path(samples, path)])
-    else:  # A patch, frame or clip has the label of the sample that it is in.
-        check_label_field(samples, label_field)
-        whole = across_slices(root_dataset(samples))
-        known = dict(zip(*whole.values(["id", label_path(whole, label_field)]), strict=True))
-        is_inherited = place_of(samples) != SAMPLES
-        listed, owners = samples.values(["id", "sample_id" if is_inherited else "id"])
-        values = list(map(known.get, owners))
+    listed, values = read_labels(samples, label_field)
     if not listed:
         raise ValueError(f"There are no {place_of(samples).noun} to analyze.")
     ids, positions = np.unique(listed, return_index=True)
     if values is None:
         return Listing(ids.tolist(), None, positions, len(listed))
     values, kinds = [values[position] for position in positions], set(map(type, values))
+    is_inherited = place_of(samples) != SAMPLES and locate(samples, str(label_field)) is None
     if not (is_inherited or list in kinds):
         _check_kinds(kinds, label_field)
         return Listing(ids.tolist(), np.array(values, object), positions, len(listed))
-    sets = [list(_flat(value)) for value in values]
+    sets = [list(flattened(value)) for value in values]
     _check_kinds({type(label) for labels in sets for label in labels}, label_field)
     labels = np.array([" + ".join(map(str, sorted({*s}))) if s else None for s in sets], object)
     n_multilabel = sum(len({*labels}) > 1 for labels in sets)
     return Listing(ids.tolist(), labels, positions, len(listed), n_multilabel, is_derived=True)
 
 
-def check_label_field(samples: Any, name: str) -> None:
-    """Raise unless the items, or the samples that they are in, have such a field."""
-    if locate(samples, name) is None and not root_dataset(samples).has_field(name):
+def read_labels(samples: Any, name: str | None) -> tuple[list[str], list[Any] | None]:
+    """The items' IDs in the view's order, and the label or list of labels that each has."""
+    if name is None:
+        return samples.values("id"), None
+    if (path := locate(samples, name)) is not None:
+        return tuple(samples.values(["id", label_path(samples, path)]))
+    # A patch, frame or clip has the label of the sample that it is in.
+    if not root_dataset(samples).has_field(name):
         known = ", ".join(class_fields(samples)) or "none"
         raise ValueError(f"There is no label field {name!r}. Fields of classes: {known}.")
+    whole = across_slices(root_dataset(samples))
+    labels = dict(zip(*whole.values(["id", label_path(whole, name)]), strict=True))
+    listed, owners = samples.values(["id", "id" if place_of(samples) == SAMPLES else "sample_id"])
+    return listed, list(map(labels.get, owners))
+
+
+def values_of(inputs: Any, name: str) -> np.ndarray:
+    """The value of a field of classes for each of a run's inputs, even if their view hides it."""
+    listing = list_samples(inputs.samples, name)
+    return pd.Series(listing.labels, listing.ids, object)[inputs.ids].to_numpy()
 
 
 def classification_fields(
@@ -167,10 +173,10 @@ def _check_kinds(kinds: set[type], label_field: Any) -> None:
         raise _no_classes(label_field)
 
 
-def _flat(value: Any) -> Iterator[Any]:
+def flattened(value: Any) -> Iterator[Any]:
     if isinstance(value, list):
         for entry in value:
-            yield from _flat(entry)
+            yield from flattened(entry)
     elif value is not None:
         yield value
 

@@ -15,7 +15,7 @@ from sc_estimators._progress import stage
 from sc_estimators._threads import blocks
 
 from ._radius import machine_clusterer
-from ._resuming import resume
+from ._resuming import metric_of, resume
 from ._writing import amend_run
 from .runs import AnalysisResults
 
@@ -49,10 +49,10 @@ def compute_map(
     check_points(max_points)
     machine = machine_clusterer(verbose, {})
     inputs, results = resume(
-        samples, label_field, embeddings, model, key, machine, lambda _: False, needs_labels=False
+        samples, label_field, embeddings, model, key, machine, None, needs_labels=False
     )
     drawn = np.sort(np.random.default_rng(0).permutation(len(inputs.X))[:max_points])
-    is_cosine = results.config.options.get("metric") == "cosine"
+    is_cosine = bool(metric_of(results))
     positions, points = _lay_out(inputs.X, drawn, is_cosine, verbose)
     numbers = {name: number for number, name in enumerate(results.classes)}
     labels = [None] * len(drawn) if inputs.labels is None else inputs.labels[drawn]

@@ -7,18 +7,17 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 
 from sc_estimators import EpsilonClusterer, JSOverlapScorer, epsilon_graph
 
-from ._database import root_dataset
 from ._findings import Findings, add_overlap
 from ._inputs import Inputs
-from ._items import locate
-from ._labels import list_samples
+from ._items import check_field
+from ._labels import values_of
 from ._logits import read_logits
 from ._resuming import clusterer_of, resume, subject
+from ._review import add_hardness
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
 
@@ -62,26 +61,20 @@ def score_overlap(
         raise ValueError("classes names the columns of logits, but no logits were given.")
     samples = subject(samples, key, patches_field, embeddings)
     for name in (group_field, logits):  # A slip should not wait for embedding.
-        if name is not None and not isinstance(name, str):
-            raise ValueError(f"group_field and logits name fields, got a {type(name).__name__}.")
-        if name is not None and not (
-            locate(samples, name) or root_dataset(samples).has_field(name)
-        ):
-            raise ValueError(f"There is no field {name!r}.")
+        if name is not None:
+            check_field(samples, name)
     critic: dict[str, Any] = {} if logits is None else {"critic": "precomputed"}
     scorer = JSOverlapScorer(verbose=verbose, **options | critic)
-    inputs, results = resume(samples, label_field, embeddings, model, key, scorer, lambda _: True)
+    inputs, results = resume(samples, label_field, embeddings, model, key, scorer, "per_class")
 
-    groups = None
-    if group_field is not None:
-        listing = list_samples(inputs.samples, group_field)
-        groups = pd.Series(listing.labels, listing.ids, object)[inputs.ids].to_numpy()
+    groups = None if group_field is None else values_of(inputs, group_field)
     X = inputs.X if logits is None else read_logits(inputs, logits, classes, verbose)
     given = plain({**options, "group_field": group_field, "logits": logits})
     record = {"classes": results.classes, "per_class": results.per_class, "overlap_options": given}
     findings, clusterer = Findings({}, record), _stored_clusters(inputs, results, scorer)
     add_overlap(findings, inputs, scorer, X, results.copy_labels(inputs.ids), clusterer, groups)
-    return amend_run(results, record, inputs.ids.tolist(), findings.columns, verbose)
+    results = amend_run(results, record, inputs.ids.tolist(), findings.columns, verbose)
+    return add_hardness(results, verbose) if "hardness" in results.config.fields else results
 
 
 class _StoredClusters(EpsilonClusterer):

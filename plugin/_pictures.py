@@ -115,8 +115,8 @@ class Reader(threading.local):
             self.video.set(cv2.CAP_PROP_POS_FRAMES, number - 1)
             self.number = number - 1
         is_there = all(self.video.grab() for _ in range(number - self.number))
-        is_read, pixels = self.video.retrieve() if is_there else (False, None)
-        if not is_read:
+        pixels = self.video.retrieve()[1] if is_there else None
+        if pixels is None:
             self.path = None
             raise OSError(f"it has no frame {number}")
         self.image, self.number = Image.fromarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)), number

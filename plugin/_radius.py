@@ -44,10 +44,10 @@ def sweep_eps(
     check_radii(eps_values)
     machine = machine_clusterer(verbose, options)
     inputs, results = resume(
-        samples, label_field, embeddings, model, key, machine, lambda _: False, needs_labels=False
+        samples, label_field, embeddings, model, key, machine, None, needs_labels=False
     )
     table = clusterer_of(results, machine).sweep(inputs.X, inputs.labels, eps_values)
-    return amend_run(results, {"eps_curve": plain(table.reset_index())})
+    return amend_run(results, {"eps_curve": plain(table)})
 
 
 def change_eps(
@@ -75,7 +75,7 @@ def change_eps(
     check_radius(eps, "eps")
     machine = machine_clusterer(verbose, options)
     inputs, earlier = resume(
-        samples, "auto", embeddings, None, key, machine, lambda _: True, needs_labels=False
+        samples, "auto", embeddings, None, key, machine, "per_class", needs_labels=False
     )
     given = {name: value for name, value in earlier.config.options.items() if name != "n_clusters"}
     clusterer = clusterer_of(earlier, machine).set_params(eps=eps)

@@ -88,8 +88,9 @@ class Store:
         changes: Row = {name: f"$$new.{name}" for name in names}
         if tag is not None:
             tags = {"$ifNull": [self._tags, []]}
-            is_due = {"$and": ["$$new._tag", {"$not": {"$in": [tag, tags]}}]}
-            changes["tags"] = {"$cond": [is_due, {"$concatArrays": [tags, [tag]]}, self._tags]}
+            text = {"$literal": tag}
+            is_due = {"$and": ["$$new._tag", {"$not": {"$in": [text, tags]}}]}
+            changes["tags"] = {"$cond": [is_due, {"$concatArrays": [tags, [text]]}, self._tags]}
         rows = (
             dict(zip(names, values, strict=True), _id=ObjectId(item), _tag=item in to_tag)
             for item, *values in zip(ids, *columns.values(), strict=True)
@@ -107,7 +108,7 @@ class Store:
 
     def untag(self, ids: Iterable[str], tag: str) -> None:
         """Take `tag` off these items, leaving their other tags as they are."""
-        others = {"$filter": {"input": self._tags, "cond": {"$ne": ["$$this", tag]}}}
+        others = {"$filter": {"input": self._tags, "cond": {"$ne": ["$$this", {"$literal": tag}]}}}
         self._edit(_bare_rows(self.find("tags", tag).intersection(ids)), {"tags": others})
 
     def _having(self, paths: Sequence[str], shown: Sequence[str] = ()) -> Iterable[Row]:
@@ -130,7 +131,7 @@ class Store:
             stages, changes = [{"$group": gathered}], {self.place.field: self._edited(changes)}
         update = {"$set": {**changes, "last_modified_at": datetime.now(UTC)}}
         merge = {"into": self._documents.name, "whenMatched": [update], "whenNotMatched": "discard"}
-        touched: list[ObjectId] = []
+        touched: list[Any] = []
 
         def batches() -> Iterator[list[RawBSONDocument]]:
             batch, size = [], 0

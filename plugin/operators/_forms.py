@@ -7,6 +7,7 @@ from typing import Any
 
 from fiftyone.operators import types
 
+from sc_estimators._validation import check_radius
 from sc_estimators.embedding import DEFAULT_MODEL, PIXELS
 
 from .._database import root_dataset
@@ -44,6 +45,14 @@ def flag(entry: types.Property, value: Any, check: Callable[[Any], object]) -> N
         entry.invalid, entry.error_message = True, str(error)
 
 
+def ask_for_radius(
+    ctx: Any, inputs: types.Object, name: str, label: str, hint: str, empty: str = "automatic"
+) -> None:
+    """An optional radius, checked as it is typed."""
+    entry = inputs.float(name, label=label, description=f"{hint}. Empty: {empty}")
+    flag(entry, ctx.params.get(name), lambda value: check_radius(value, "The radius"))
+
+
 def ask_for_sources(ctx: Any, inputs: types.Object, needs_labels: bool) -> tuple[Any, Place]:
     """Ask what to measure, and where its labels and vectors come from. Raise if nothing can be.
 
@@ -53,7 +62,7 @@ def ask_for_sources(ctx: Any, inputs: types.Object, needs_labels: bool) -> tuple
     if not samples.limit(1):
         raise ValueError("There are no samples here to measure.")
     own, parts = place_of(samples), parts_of(samples)
-    if root_dataset(samples).group_field and len(slices := slices_of(samples) or ()) == 1:
+    if root_dataset(samples).group_field and len(slices := slices_of(samples) or []) == 1:
         notice = f"The slice {slices[0]} is measured. Show another slice to measure that one."
         inputs.view("slice", types.Notice(label=verbatim(notice)))
     if parts:

@@ -146,7 +146,7 @@ class DeleteRun(_Quick):
             ctx.ops.set_view(ctx.dataset.view())
         ctx.ops.reload_dataset()
         if not ctx.panel_id:
-            list(redraw(ctx))
+            redraw(ctx)
 
 
 def _keys(ctx: Any) -> dict[str, str]:

@@ -12,7 +12,7 @@ from .._report import class_table, destination, findings, notes
 from ..runs import AnalysisResults
 from ._forms import refuse
 from ._running import run_visibly, verbatim
-from ._spaces import redraw
+from ._spaces import redraw, show
 
 
 class Measure(foo.Operator):
@@ -27,6 +27,10 @@ class Measure(foo.Operator):
 
     def measure(self, ctx: Any) -> AnalysisResults:
         raise NotImplementedError
+
+    def view(self, results: AnalysisResults) -> Any:
+        """What the grid shows afterwards. None leaves it as it is."""
+        return None
 
     @property
     def config(self) -> foo.OperatorConfig:
@@ -54,15 +58,17 @@ class Measure(foo.Operator):
         results = yield from run_visibly(ctx, lambda: self.measure(ctx))
         if ctx.delegated:
             ctx.set_progress(1.0, f"Run {results.key!r}: {findings(results)[0]}")
-        elif ctx.panel_id:  # The panel that asked for the work shows its results.
+            return
+        if ctx.panel_id:  # The panel that asked for the work shows its results.
             done = types.Object()
             done.view("done", types.Success(label=verbatim(f"The run {results.key!r} is ready.")))
             yield ctx.ops.show_output(types.Property(done).to_json(), {})
-            yield ctx.ops.reload_dataset()
         else:
             yield ctx.ops.show_output(*self.report(ctx, results))
-            yield ctx.ops.reload_dataset()
             yield from redraw(ctx)
+        yield ctx.ops.reload_dataset()
+        if (view := self.view(results)) is not None:
+            yield from show(ctx, view)
 
     def report(self, ctx: Any, results: AnalysisResults) -> tuple[dict[str, Any], dict[str, Any]]:
         """What to show at the end, as a schema and its values."""

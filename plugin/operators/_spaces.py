@@ -1,4 +1,4 @@
-"""Where the panel is open in the App."""
+"""Changes to the grid and the panel. A generator operator must yield the messages returned."""
 
 from __future__ import annotations
 
@@ -10,18 +10,25 @@ from .._install import PLUGIN_NAME
 PANEL = "sample_complexity"
 
 
-def hides_grid(ctx: Any) -> bool:
-    """Whether the panel and the grid are tabs of one pane."""
-    return any({PANEL, "Samples"} <= tabs.keys() for tabs in _panes(ctx.spaces))
+def show(ctx: Any, view: Any) -> list[Any]:
+    """Set the grid's view. If the panel that asks is a tab in front of the grid, move it aside."""
+    hides_grid = ctx.panel_id and any(
+        {PANEL, "Samples"} <= set(tabs) for tabs in _panes(ctx.spaces)
+    )
+    messages = [ctx.ops.split_panel(PANEL, "horizontal")] if hides_grid else []
+    return [*messages, ctx.ops.set_view(view)]
 
 
-def redraw(ctx: Any) -> Iterator[Any]:
-    """The messages that make an open panel read its run again. The App's reload does not."""
-    for tabs in _panes(ctx.spaces):
-        if panel := tabs.get(PANEL):
-            state = (panel.state or {}).get("state") or {}
-            params = {"panel_id": panel.component_id, "panel_state": state}
-            yield ctx.trigger(f"{PLUGIN_NAME}/{PANEL}#on_load", params)
+def redraw(ctx: Any) -> list[Any]:
+    """Make an open panel read its run again, which the App's reload does not."""
+    return [
+        ctx.trigger(
+            f"{PLUGIN_NAME}/{PANEL}#on_load",
+            {"panel_id": panel.component_id, "panel_state": (panel.state or {}).get("state", {})},
+        )
+        for tabs in _panes(ctx.spaces)
+        if (panel := tabs.get(PANEL))
+    ]
 
 
 def _panes(space: Any) -> Iterator[dict[str, Any]]:

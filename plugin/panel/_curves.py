@@ -62,6 +62,7 @@ def budget(page: Page) -> None:
         traces += _with_band(rows, "n_train", column, interval, name, color)
     xaxis = log_axis("Training samples", rows["n_train"].tolist())
     plot(page, "budget", traces, xaxis=xaxis, yaxis=_ACCURACY, showlegend=True)
+    page.offer("Select for a budget", "select_coreset")
 
 
 def saturation(page: Page) -> None:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import fiftyone as fo
 import fiftyone.operators as foo
 from fiftyone.operators import types
 
 from .._views import class_view, confusion_view, map_view, size_view
 from ..operators._running import verbatim
-from ..operators._spaces import PANEL, hides_grid
+from ..operators._spaces import PANEL, show
 from ..runs import AnalysisResults, our_runs
 from ._classes import class_columns
 from ._layout import SUBSETS, report, toolbar, welcome
@@ -61,21 +60,21 @@ class SampleComplexityPanel(foo.Panel):
         self._prompt(ctx, ctx.params["operator"], ctx.params["given"])
 
     def on_done(self, ctx: Any) -> None:
-        """Turn to what an operator has made, or away from a run that it has deleted."""
+        """Turn to the run that an operator has made, or away from one that it has deleted."""
         keys, given = list(our_runs(ctx.dataset)), ctx.params["original_params"]
         if keys and given.get("run") not in keys:
             ctx.panel.set_state(_RUN, keys[-1])
         ctx.panel.set_state("is_scheduled", not keys and "run" not in given)
-        if "subset" in given:
-            _show_subset(ctx, given["subset"])
 
     def on_subset(self, ctx: Any) -> None:
-        label = ctx.params["subset"]
-        if not _show_subset(ctx, label):
-            self._prompt(ctx, SUBSETS[label][2], {"run": _key(ctx), "subset": label})
+        results, (method, role, operator) = _results(ctx), SUBSETS[ctx.params["subset"]]
+        if role in results.config.fields:
+            show(ctx, getattr(results, method)())
+        else:
+            self._prompt(ctx, operator, {"run": results.key})
 
     def on_all(self, ctx: Any) -> None:
-        _show(ctx, ctx.dataset.view())
+        show(ctx, ctx.dataset.view())
 
     def on_table(self, ctx: Any) -> None:
         path, row, column = (ctx.params[name] for name in ("path", "row", "column"))
@@ -86,16 +85,16 @@ class SampleComplexityPanel(foo.Panel):
         elif path.endswith(".classes"):
             results = _results(ctx)
             row = row_order(class_columns(results), sorting)[row]
-            _show(ctx, class_view(results, results.per_class["class"][row]))
+            show(ctx, class_view(results, results.per_class["class"][row]))
 
     def on_pair(self, ctx: Any) -> None:
         results, shown = _results(ctx), ctx.params["view"]["classes"]
         first, second = (results.classes[shown[index]] for index in ctx.params["idx"])
         if first != second:
-            _show(ctx, confusion_view(results, first, second))
+            show(ctx, confusion_view(results, first, second))
 
     def on_size(self, ctx: Any) -> None:
-        _show(ctx, size_view(_results(ctx), *ctx.params["view"]["bins"][ctx.params["idx"]]))
+        show(ctx, size_view(_results(ctx), *ctx.params["view"]["bins"][ctx.params["idx"]]))
 
     def on_count_sizes(self, ctx: Any) -> None:
         add_sizes(_results(ctx))
@@ -105,7 +104,7 @@ class SampleComplexityPanel(foo.Panel):
 
     def on_lasso(self, ctx: Any) -> None:
         if points := [int(point["id"]) for point in ctx.params["data"]]:
-            _show(ctx, map_view(_results(ctx), points))
+            show(ctx, map_view(_results(ctx), points))
 
     def _prompt(self, ctx: Any, operator: str, params: dict[str, Any]) -> None:
         ctx.prompt(f"{self.plugin_name}/{operator}", params, on_success=self.on_done)
@@ -121,17 +120,3 @@ def _results(ctx: Any) -> AnalysisResults:
     if (key := _key(ctx)) is None:
         raise ValueError("The run has been deleted.")
     return stored(ctx.dataset, key)
-
-
-def _show_subset(ctx: Any, label: str) -> bool:
-    """Whether the run has measured it, so that it could be shown."""
-    results, (method, role, _) = _results(ctx), SUBSETS[label]
-    if is_measured := role in results.config.fields:
-        _show(ctx, getattr(results, method)())
-    return is_measured
-
-
-def _show(ctx: Any, view: fo.DatasetView) -> None:
-    if hides_grid(ctx):
-        ctx.ops.split_panel(PANEL, "horizontal")
-    ctx.ops.set_view(view)

@@ -27,10 +27,10 @@ def test_one_click_run(dataset, page):
 
 
 def test_a_failure_is_shown_with_its_cause(dataset, page):
-    dataset.set_values("sc_cluster", [0] * len(dataset))
     form = open_form(page, dataset)
     form.get_by_role("textbox").last.fill("sc")
     page.wait_for_timeout(1500)  # The form resolves again half a second after a change.
+    dataset.set_values("sc_cluster", [0] * len(dataset))  # Too late for the form to flag it.
     form.get_by_role("button", name="Execute").click()
     page.get_by_text("the field 'sc_cluster' is in use").first.wait_for()
     dataset.reload()

@@ -60,6 +60,12 @@ def test_one_button_runs_and_the_charts_fill_the_grid(dataset, page):
 
     open_tab(page, "Curves", "Capacity")
     expect(page.locator(".xtitle").first).to_have_text("Trees in the forest")
+    press(page, "Hard…")
+    execute(page)
+    page.get_by_role("button", name="Hard", exact=True).wait_for()
+    expect_in_grid(page, 60)
+    press(page, "Dominating")
+    expect_in_grid(page, results.n_clusters)
     press(page, "All")
     expect_in_grid(page, 60)
 

@@ -35,6 +35,8 @@ def test_every_tab_opens_from_one_read_of_the_record_and_sends_no_ids(dataset, m
     fosc.analyze(dataset, embeddings="vectors", capacity=True, **QUIET)
     fosc.sweep_eps(dataset, **QUIET)
     fosc.compute_map(dataset, max_points=20, **QUIET)
+    fosc.check_budget(dataset, budgets=[0.1, 0.5], **QUIET)
+    fosc.measure_saturation(dataset, **QUIET)
     stem, reads, load = dataset.first().id[:8], [], fo.Dataset.load_run_results
     with monkeypatch.context() as patch:
         patch.setattr(
@@ -42,6 +44,7 @@ def test_every_tab_opens_from_one_read_of_the_record_and_sends_no_ids(dataset, m
         )
         patch.delattr(fo.Dataset, "_aggregate")  # No sample is read.
         assert not any(stem in drawn(dataset, tab) for tab in TABS) and len(reads) == 1
+    assert all(title in drawn(dataset, "Curves") for title in ("Random", "Next is new"))
     fosc.compute_map(dataset, max_points=30, **QUIET)
     assert "A random 30 of 150" in drawn(dataset, "Map")
 
@@ -67,6 +70,20 @@ def test_clusters_of_a_size_come_whole_with_their_dominating_sample_first(datase
     assert len(view) == sum(3 <= size <= 8 for size in dataset.values("sc_cluster_size")) > 8
     clusters, firsts = view.values(["sc_cluster", "sc_dominating"])
     assert firsts == [a != b for a, b in zip(clusters, [None, *clusters], strict=False)]
+
+
+def test_a_button_prompts_for_its_measure_and_then_shows_it(dataset):
+    dataset.set_values(
+        "vectors", {dataset.skip(1).first().id: dataset.first().vectors}, key_field="id"
+    )
+    fosc.analyze(dataset, embeddings="vectors", **QUIET)
+    splits = {"train": "odd", "test": "even"}
+    for label, view in {"Hard": "hard", "Conflicting": "conflict", "Leaked": "leaked"}.items():
+        prompt = send(dataset, "on_subset", subset=label)["prompt_user_for_operation"]
+        context = {"dataset": dataset, "params": prompt["params"] | splits}
+        foo.execute_operator(prompt["operator_uri"], context)
+        expected = getattr(dataset.load_run_results("sc", cache=False), f"{view}_view")()
+        assert grid(dataset, "on_subset", subset=label).values("id") == expected.values("id") != []
 
 
 def test_runs_that_do_not_compare_say_why(dataset):
