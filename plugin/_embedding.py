@@ -11,7 +11,7 @@ import numpy as np
 
 from ._database import backing_dataset, dataset_of, pack_vector, project
 from ._fields import check_name, declare, keep, mark_of, numbered
-from ._items import place_of
+from ._items import EMBEDDABLE, place_of
 from ._models import embedder_for, model_name
 from ._pictures import Media, Reader, media_expressions, media_of
 from ._places import SAMPLES, Place, across_slices
@@ -28,13 +28,12 @@ def embed(samples: Any, ids: list[str], named: str | None, model: Any, **setting
     `named` is the user's name for the field, if any. `settings` go to the embedder.
     """
     dataset, place = dataset_of(samples), place_of(samples)
-    found = _media(samples, place)
-    if not all(item in found for item in ids):
+    if samples.media_type not in (*EMBEDDABLE, "mixed"):
         raise ValueError(
             "Only images and videos can be embedded, and these samples are of type "
             f"{samples.media_type!r}. Name a field of vectors as the embeddings."
         )
-    store, title = Store(dataset, place), str(model_name(model))
+    store, title, found = Store(dataset, place), str(model_name(model)), _media(samples, place)
     name, media = _field_for(store, named, title), [found[item] for item in ids]
     stamps = [item.stamp() for item in media]
     embedder, reader = embedder_for(model, **settings), Reader()
@@ -77,11 +76,11 @@ def embed(samples: Any, ids: list[str], named: str | None, model: Any, **setting
 
 
 def _media(samples: Any, place: Place) -> dict[str, Media]:
-    """The picture of each item that has one."""
+    """The picture of each item."""
     # Clips have a support and the ID of their video, and so does a dataset cloned from them.
     has_support = samples.has_field("support") and samples.has_field("sample_id")
     rows = project(samples, media_expressions(place))
-    return {str(row["_id"]): item for row in rows if (item := media_of(row, place, has_support))}
+    return {str(row["_id"]): media_of(row, place, has_support) for row in rows}
 
 
 def _outcomes(

@@ -52,7 +52,8 @@ def list_samples(samples: Any, label_field: str | None) -> Listing:
     if values is None:
         return Listing(ids.tolist(), None, positions, len(listed))
     values, kinds = [values[position] for position in positions], set(map(type, values))
-    is_inherited = place_of(samples) != SAMPLES and locate(samples, str(label_field)) is None
+    place, path = place_of(samples), locate(samples, str(label_field))
+    is_inherited = place != SAMPLES and not (path and f"{path}.".startswith(place.view_prefix))
     if not (is_inherited or list in kinds):
         _check_kinds(kinds, label_field)
         return Listing(ids.tolist(), np.array(values, object), positions, len(listed))
@@ -66,7 +67,7 @@ def list_samples(samples: Any, label_field: str | None) -> Listing:
 def read_labels(samples: Any, name: str | None) -> tuple[list[str], list[Any] | None]:
     """The items' IDs in the view's order, and the label or list of labels that each has."""
     if name is None:
-        return samples.values("id"), None
+        return samples.values(["id"])[0], None
     if (path := locate(samples, name)) is not None:
         return tuple(samples.values(["id", label_path(samples, path)]))
     # A patch, frame or clip has the label of the sample that it is in.

@@ -61,15 +61,13 @@ def media_expressions(place: Place) -> dict[str, Any]:
     return {**shown, "box": f"${place.field}.bounding_box", "points": f"${place.field}.points"}
 
 
-def media_of(row: dict[str, Any], place: Place, has_support: bool) -> Media | None:
-    """None for a point cloud or the like, which no model of ours can see."""
+def media_of(row: dict[str, Any], place: Place, has_support: bool) -> Media:
+    """A file that is not a video counts as an image, until it fails to open as one."""
     span: tuple[int, ...] = ()
     if place.frames == "video":
         span = (row["frame_number"],) * 2
     elif row["_media_type"] == "video":
         span = tuple((has_support and row.get("support")) or _WHOLE_VIDEO)
-    elif row["_media_type"] != "image":
-        return None
     return Media(row["filepath"], span, _box(row) if place.noun == "patches" else None)
 
 

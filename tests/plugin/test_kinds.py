@@ -204,8 +204,9 @@ def test_patches_take_labels_groups_and_logits_from_their_samples_and_attributes
     options = {"embeddings": "vectors", **kind.options, **QUICK}
     results = fosc.score_overlap(kind.dataset, logits="scores", group_field="city", **options)
     assert results.overlap[0][1] < 0.1 and results.overlap_options["group_field"] == "city"
-    results = fosc.analyze(kind.dataset, "city", **options)
-    assert results.items().count_values(results.label_path()) == {"c0": 18, "c2": 18}
+    for samples in (kind.dataset, kind.dataset.to_patches("objects", other_fields=True)):
+        results = fosc.analyze(samples, "city", **options)
+        assert results.items().count_values(results.label_path()) == {"c0": 18, "c2": 18}
 
 
 def test_a_group_is_measured_on_the_slice_on_show(tmp_path):
@@ -219,6 +220,8 @@ def test_a_group_is_measured_on_the_slice_on_show(tmp_path):
     assert inputs.samples.distinct("group.name") == ["right"]
     both = cluster(dataset.select_group_slices(media_type="image"), embeddings="vectors")
     assert len(both.items()) == 2 * both.n_near_copies == 2 * COUNT
+    mixed = cluster(dataset.select_group_slices(_allow_mixed=True), model="pixels")
+    assert (mixed.n_samples, len(mixed.left_out)) == (2 * COUNT, COUNT)
 
 
 def test_patches_in_a_group_and_samples_in_dynamic_groups(tmp_path):
