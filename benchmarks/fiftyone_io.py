@@ -7,7 +7,6 @@ import argparse
 import logging
 import os
 import tempfile
-import time
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
@@ -82,9 +81,9 @@ def reading_and_writing(rows, repeats):
         def peer():
             _, _, vectors = dataset.values(["id", "ground_truth.label", "vectors"])
             np.stack(vectors)
-            for role, (kind, _) in RESULT_FIELDS.items():
-                dataset.add_sample_field(f"peer_{role}", kind)
-                dataset.set_values(f"peer_{role}", answers[0].columns[role])
+            for role, column in answers[0].columns.items():
+                dataset.add_sample_field(f"peer_{role}", RESULT_FIELDS[role][0])
+                dataset.set_values(f"peer_{role}", column)
             dataset.match({"peer_dominating": True}).tag_samples("peer")
 
         ours()
@@ -92,7 +91,7 @@ def reading_and_writing(rows, repeats):
         for _ in range(repeats):  # Each starts from a dataset that has no results.
             dataset.delete_run("sc")
             peer_runs.append(time_and_memory(peer)[:2])
-            dataset.delete_sample_fields([f"peer_{role}" for role in RESULT_FIELDS])
+            dataset.delete_sample_fields([f"peer_{role}" for role in answers[0].columns])
             dataset.untag_samples("peer")
             our_runs.append(time_and_memory(ours)[:2])
     print_row("Reading and writing", "Ours", "`values` and `set_values`", "Ratio", header=True)
@@ -183,9 +182,9 @@ def embedding(name, paths, model, repeats):
         for _ in range(repeats):
             dataset.delete_sample_fields(["ours", "peer"])
             seconds.append(best_time(ours, 1)[0])
-            start = time.perf_counter()
-            peer(dataset, peer_model(model, side), *best)
-            peer_seconds.append(time.perf_counter() - start)
+            peer_seconds.append(
+                best_time(lambda: peer(dataset, peer_model(model, side), *best), 1)[0]
+            )
         theirs = np.stack(dataset.values("peer"))
     cosine = np.mean((X * theirs).sum(axis=1) / np.linalg.norm(theirs, axis=1))
     rates = (f"{len(paths) / min(times):.1f}" for times in (seconds, peer_seconds))

@@ -12,11 +12,26 @@ from typing import Any
 _HOMES = {
     "AnalysisResults": "runs",
     "analyze": "_analysis",
+    "change_eps": "_radius",
+    "check_budget": "_coreset",
+    "cluster_view": "_views",
+    "compare_runs": "_comparing",
+    "compare_splits": "_splits",
+    "compute_map": "_mapping",
+    "confusion_view": "_views",
+    "delete_run": "_listing",
+    "find_conflicts": "_review",
+    "list_runs": "_listing",
     "load_folder": "_folders",
+    "make_splits": "_splits",
+    "measure_saturation": "_saturation",
     "probe_capacity": "_capacity",
+    "rank_hard_samples": "_review",
     "score_overlap": "_overlap",
+    "select_coreset": "_coreset",
+    "sweep_eps": "_radius",
 }
-__all__ = ["AnalysisResults", "analyze", "load_folder", "probe_capacity", "score_overlap"]
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
@@ -33,3 +48,4 @@ def register(plugin: Any) -> None:
     """FiftyOne's hook for adding operators."""
     for operator in import_module("fiftyone_sample_complexity.operators").OPERATORS:
         plugin.register(operator)
+    plugin.register(import_module("fiftyone_sample_complexity.panel").SampleComplexityPanel)

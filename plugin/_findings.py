@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from sc_estimators import EpsilonClusterer, JSOverlapScorer
-from sc_estimators._validation import check_class_count
+from sc_estimators._validation import SHARED_OPTIONS, check_class_count
 from sc_estimators.neighbors import TooManyEdgesError
 
 from ._inputs import Inputs
 from .runs import plain
 
-SHARED_OPTIONS = ("device", "n_jobs", "verbose", "random_state")
 _MAX_CLUSTER_PAIRS = 1000
 
 
@@ -28,8 +27,12 @@ class Findings(NamedTuple):
 
 def find(clusterer: EpsilonClusterer, inputs: Inputs) -> Findings:
     """Cluster the samples and, where their labels allow it, score the overlap of their classes."""
+    return findings_of(clusterer.fit(inputs.X, inputs.labels), inputs)
+
+
+def findings_of(clusterer: EpsilonClusterer, inputs: Inputs, overlap: bool = True) -> Findings:
+    """`find`, with a clusterer that is fitted."""
     X, ids, labels = inputs.X, inputs.ids, inputs.labels
-    clusterer.fit(X, labels)
     centres = clusterer.dominating_indices_[clusterer.labels_]
     columns = {
         "cluster": clusterer.labels_.tolist(),
@@ -47,6 +50,7 @@ def find(clusterer: EpsilonClusterer, inputs: Inputs) -> Findings:
         "n_samples": len(ids),
         "n_clusters": clusterer.n_clusters_,
         "lower_bound": clusterer.lower_bound_,
+        "cluster_sizes": size_table(clusterer.cluster_sizes_),
         "eps": clusterer.eps_,
         "copy_eps": clusterer.copy_eps_,
         "n_near_copies": clusterer.n_near_copies_,
@@ -56,10 +60,12 @@ def find(clusterer: EpsilonClusterer, inputs: Inputs) -> Findings:
         "classes": [] if labels is None else sorted(set(labels) - {None}),
         "per_class": {"class": table.index.tolist(), **table.to_dict("list")},
         "overlap": None,
-        "overlap_notes": [],
+        "overlap_notes": list(inputs.notes),
     }
+    if labels is not None and inputs.has_derived_labels:
+        columns["label"] = labels.tolist()
     findings = Findings(columns, record)
-    if labels is None:
+    if labels is None or inputs.is_multilabel or not overlap:
         return findings
     try:
         check_class_count(len(X), len(record["classes"]), "Overlap")
@@ -69,6 +75,12 @@ def find(clusterer: EpsilonClusterer, inputs: Inputs) -> Findings:
     scorer = JSOverlapScorer(**{name: getattr(clusterer, name) for name in SHARED_OPTIONS})
     add_overlap(findings, inputs, scorer, X, clusterer.copy_labels_, clusterer)
     return findings
+
+
+def size_table(sizes: np.ndarray) -> dict[str, list[int]]:
+    """How many clusters have each size, by rising size."""
+    distinct, counts = np.unique(sizes, return_counts=True)
+    return {"size": distinct.tolist(), "clusters": counts.tolist()}
 
 
 def add_overlap(

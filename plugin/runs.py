@@ -12,13 +12,19 @@ import numpy as np
 import pandas as pd
 from fiftyone.core.runs import Run, RunConfig, RunResults
 
-from sc_estimators import CapacityDisplay, OverlapDisplay
+from sc_estimators import BudgetDisplay, CapacityDisplay, OverlapDisplay, SaturationDisplay
+from sc_estimators.coreset import budget_count
 
-from ._database import find_ids, root_dataset, untag
-from ._fields import mark_of
+from ._database import build_view, root_dataset, run_stages, stages_of
+from ._fields import delete_fields, mark_of
+from ._labels import label_path
+from ._mirroring import mirror
+from ._places import Place, across_slices
 from ._report import describe
+from ._showing import hide
+from ._store import Store
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METHOD = "sample-complexity"
 # Further measures, by what they depend on: each one's attribute, and its fields' roles.
 _FROM_INPUTS = {
@@ -27,6 +33,7 @@ _FROM_INPUTS = {
     "coreset": ("rank",),
     "splits": ("leaked", "uncovered", "nearest_train", "train_distance"),
 }
+_FROM_DISTANCES = {"eps_curve": (), "recount": (), "map": ("map_point",)}
 _FROM_CLUSTERS = {
     "dominating_capacity": (),
     "saturation": (),
@@ -47,10 +54,29 @@ class AnalysisConfig(RunConfig):
     model: str | None
     options: dict[str, Any]
     fields: dict[str, str]
-    tag: str
+    tag: str | None
+    # A record may lack these.
+    measured: dict[str, Any] | None = None
+    slices: list[str] | None = None
+    group_slice: str | None = None
+    similarity_index: str | None = None
+    saved_views: dict[str, str] | None = None
+    sidebar_group: str | None = None
 
     def __init__(self, **attributes: Any) -> None:
-        super().__init__(**{"method": METHOD, "format_version": FORMAT_VERSION, **attributes})
+        # A release that knows only samples would look for the results of other items on them.
+        version = FORMAT_VERSION if attributes.get("measured") else 1
+        super().__init__(**{"method": METHOD, "format_version": version, **attributes})
+
+    @property
+    def place(self) -> Place:
+        """What was measured, and so where the results are."""
+        return Place(**self.measured or {})
+
+    @property
+    def vector_source(self) -> str | None:
+        """The model, field or index that gave the vectors; None for an array."""
+        return self.model or self.embeddings_field or self.similarity_index
 
     def check_format(self, key: str) -> None:
         """Refuse a record that this release might misread, or clean up wrongly."""
@@ -73,6 +99,8 @@ class Analysis(Run):
         config = dataset.get_run_info(key).config
         remove_tags(dataset, dataset.load_run_results(key, cache=False, load_view=False))
         drop_unused_fields(dataset, config, but_for=key)
+        hide(dataset, config)
+        mirror(dataset, config.place, run_stages(dataset, key) + stages_of(samples))
 
 
 class AnalysisResults(RunResults):
@@ -81,6 +109,8 @@ class AnalysisResults(RunResults):
     Attributes
     ----------
     key : str
+    noun : str
+        What was measured: "samples", "patches", "frames" or "clips". Below, they are all samples.
     n_samples, n_clusters, lower_bound : int
         The fewest clusters possible lies between `lower_bound` and `n_clusters`.
     eps, copy_eps : float
@@ -129,15 +159,21 @@ class AnalysisResults(RunResults):
     budget_curve: dict[str, Any] | None = None
     conflicts: dict[str, Any] | None = None
     splits: dict[str, Any] | None = None
+    made_splits: dict[str, Any] | None = None
     saturation: dict[str, Any] | None = None
     cluster_sizes: dict[str, Any] | None = None
     eps_curve: dict[str, Any] | None = None
     map: dict[str, Any] | None = None
+    recount: dict[str, Any] | None = None
 
     @property
     def finished(self) -> bool:
         """False if the run was stopped while writing. Running it again mends it."""
         return bool(self.config.finished)
+
+    @property
+    def noun(self) -> str:
+        return self.config.place.noun
 
     def summary(self) -> pd.DataFrame:
         """`EpsilonClusterer.summary`, with each class's largest `overlap`, and its dispersity."""
@@ -167,12 +203,37 @@ class AnalysisResults(RunResults):
                 axes = display.plot(axes, name=f"{name} samples").ax_
         return display
 
+    def plot_budget(self, ax: Any = None) -> BudgetDisplay:
+        """Draw held-out accuracy against budget."""
+        if self.budget_curve is None:
+            raise ValueError(f"The run {self.key!r} has no budget curve. Call check_budget.")
+        return BudgetDisplay(self.budget_curve["curve"]).plot(ax)
+
+    def plot_saturation(self, ax: Any = None) -> SaturationDisplay:
+        """Draw each class's clusters against its samples."""
+        if self.saturation is None:
+            raise ValueError(f"The run {self.key!r} has no saturation. Call measure_saturation.")
+        return SaturationDisplay(self.saturation["curves"]).plot(ax)
+
+    def sampler(self, samples: Any, **options: Any) -> Any:
+        """A `ClusterSampler` over the positions in a collection, such as the training view."""
+        from sc_estimators import ClusterSampler  # torch takes seconds to import.
+
+        clusters = self.read("cluster")["cluster"].reindex(samples.values("id"))
+        if clusters.isna().all():
+            raise ValueError(f"The run {self.key!r} measured none of these samples.")
+        return ClusterSampler(clusters, **options)
+
     def inherit(self, earlier: AnalysisResults | None) -> None:
         """Keep what still holds of an earlier run on the same inputs, with its fields."""
         if not earlier or earlier.near_copy_groups != self.near_copy_groups:
             return
         is_same = (earlier.eps, earlier.config.options) == (self.eps, self.config.options)
-        for name, roles in (_FROM_INPUTS | _FROM_CLUSTERS if is_same else _FROM_INPUTS).items():
+        kept = _FROM_INPUTS | _FROM_CLUSTERS if is_same else _FROM_INPUTS
+        radius = {"eps": None, "n_clusters": None}
+        if earlier.config.options | radius == self.config.options | radius:
+            kept = kept | _FROM_DISTANCES
+        for name, roles in kept.items():
             if getattr(earlier, name) is not None and (earlier.finished or not roles):
                 setattr(self, name, getattr(earlier, name))
                 self.config.fields |= {role: earlier.config.fields[role] for role in roles}
@@ -183,20 +244,39 @@ class AnalysisResults(RunResults):
         return [leaders.get(sample_id, sample_id) for sample_id in ids.tolist()]
 
     def items(self) -> fo.DatasetView:
-        """The samples that the run measured. `path` names their fields."""
-        return root_dataset(self.samples).exists(self.path("cluster"))
+        """The samples, patches, frames or clips that the run measured. `path` names fields."""
+        config, place = self.config, self.config.place
+        samples = across_slices(root_dataset(self.samples), config.slices)
+        if place.field and not place.frames:  # A view of labels is a copy, so keep it small.
+            samples = samples.match({config.fields["cluster"]: {"$exists": True}})
+        return place.generate(samples).exists(self.path("cluster"))
 
     def path(self, role: str) -> str:
         """The path in `items` of one of the run's fields, such as "cluster"."""
         if role not in self.config.fields:
             raise ValueError(f"The run {self.key!r} has not measured {role!r}.")
-        return self.config.fields[role]
+        return self.config.place.in_view(self.config.fields[role])
+
+    def label_path(self) -> str | None:
+        """The path in `items` of the value that `classes` lists, if the run had labels."""
+        config = self.config
+        if "label" in config.fields:
+            return self.path("label")
+        if config.label_field is None:
+            return None
+        if config.label_field == config.place.field:
+            return f"{config.label_field}.label"
+        path = label_path(root_dataset(self.samples), config.place.in_dataset(config.label_field))
+        return config.place.in_view(path)
 
     def read(self, *roles: str) -> pd.DataFrame:
         """These of the run's fields, or else all, with a row for each sample ID."""
         roles = roles or tuple(self.config.fields)
-        ids, *columns = self.items().values(["id", *map(self.path, roles)])
-        return pd.DataFrame(dict(zip(roles, columns, strict=True)), pd.Index(ids, name="id"))
+        store = Store(root_dataset(self.samples), self.config.place)
+        cluster, *names = (self.path(role).rpartition(".")[2] for role in ("cluster", *roles))
+        rows = list(store.rows(names, {cluster: {"$ne": None}}))
+        columns = {role: [row.get(n) for row in rows] for role, n in zip(roles, names, strict=True)}
+        return pd.DataFrame(columns, pd.Index([str(row["_id"]) for row in rows], name="id"))
 
     def dominating_view(self) -> fo.DatasetView:
         """The dominating samples."""
@@ -209,7 +289,8 @@ class AnalysisResults(RunResults):
     def coreset_view(self, budget: float | None = None) -> fo.DatasetView:
         """What `select_coreset` chose, in order; or would choose with another `budget`."""
         rank = self.path("rank")
-        count = self.coreset["n_selected"]
+        count = (self.coreset or {})["n_selected"]
+        count = count if budget is None else budget_count(budget, self.n_samples)
         return self.items().match({rank: {"$lt": count}}).sort_by(rank, create_index=False)
 
     def hard_view(self) -> fo.DatasetView:
@@ -246,7 +327,9 @@ class AnalysisResults(RunResults):
 def plain(value: Any) -> Any:
     """An option or a result as the database can store it."""
     if isinstance(value, pd.DataFrame):
-        value = value.to_dict("list")
+        # `reset_index` would turn a class of None into NaN.
+        index = {value.index.name: value.index.tolist()} if value.index.name else {}
+        value = index | value.to_dict("list")
     if isinstance(value, dict):
         return {str(name): plain(entry) for name, entry in value.items()}
     if isinstance(value, np.generic | np.ndarray):
@@ -270,14 +353,20 @@ def our_runs(dataset: fo.Dataset) -> dict[str, AnalysisConfig]:
     return {info.key: info.config for info in sorted(infos, key=lambda info: info.timestamp)}
 
 
+def run_view(dataset: fo.Dataset, key: str) -> Any:
+    """The view that a run was made on, with what the dataset holds now."""
+    return build_view(dataset, run_stages(dataset, key), our_runs(dataset)[key].group_slice)
+
+
 def remove_tags(dataset: fo.Dataset, results: AnalysisResults | None) -> None:
     """Take a run's tag off its dominating samples, and off copies that were made of them."""
-    if results is None:  # It was stopped before it tagged anything.
+    if results is None or results.config.tag is None:  # None: stopped before it tagged anything.
         return
+    store = Store(dataset, results.config.place)
     ours, field = set(results.tagged_ids), results.config.fields["dominating"]
     if mark_of(dataset, field) is not None:
-        ours |= find_ids(dataset, {field: True})
-    untag(dataset, ours.difference(results.user_tagged_ids), results.config.tag)
+        ours |= store.find(field, True)
+    store.untag(ours.difference(results.user_tagged_ids), results.config.tag)
 
 
 def drop_unused_fields(dataset: fo.Dataset, config: AnalysisConfig, but_for: str | None) -> None:
@@ -287,12 +376,12 @@ def drop_unused_fields(dataset: fo.Dataset, config: AnalysisConfig, but_for: str
         if key != but_for:
             needed |= {*other.fields.values(), other.embeddings_field}
     for key in dataset.list_brain_runs():
-        needed.add(getattr(dataset.get_brain_info(key).config, "embeddings_field", None))
+        if name := getattr(dataset.get_brain_info(key).config, "embeddings_field", None):
+            needed |= {name, config.place.prefix + name, config.place.in_dataset(name)}
     unused = [
         name
         for name in (*config.fields.values(), config.embeddings_field)
         if name is not None and name not in needed
         if (mark := mark_of(dataset, name)) is not None and not mark.get("keep")
     ]
-    if unused:
-        dataset.delete_sample_fields(unused)
+    delete_fields(dataset, unused)

@@ -2,6 +2,31 @@
 
 from ._analyze import Analyze
 from ._capacity import ProbeCapacity
+from ._coreset import CheckBudget, SelectCoreset
+from ._exploring import ChangeEps, CompareRuns, ComputeMap, SweepEps
+from ._managing import DeleteRun, ListRuns, OpenPanel, ShowCluster
 from ._overlap import ScoreOverlap
+from ._review import FindConflicts, RankHardSamples
+from ._saturation import MeasureSaturation
+from ._splits import CompareSplits, MakeSplits
 
-OPERATORS = (Analyze, ScoreOverlap, ProbeCapacity)
+OPERATORS = (
+    Analyze,
+    ScoreOverlap,
+    ProbeCapacity,
+    SelectCoreset,
+    CheckBudget,
+    CompareSplits,
+    MakeSplits,
+    FindConflicts,
+    RankHardSamples,
+    MeasureSaturation,
+    SweepEps,
+    ChangeEps,
+    ComputeMap,
+    CompareRuns,
+    OpenPanel,
+    ShowCluster,
+    ListRuns,
+    DeleteRun,
+)

@@ -20,9 +20,9 @@ DEFAULT_MODEL = "dinov2-small"
 PIXELS = "pixels"
 _MAX_PIXEL_SIDE = 64
 _BATCH_SIZE = 32
-# On a CPU each thread holds a batch's activations: at most so many images, and so many pixels.
-_CPU_BATCH_SIZE, _CPU_BATCH_PIXELS = 16, 8 * 224**2
-_BATCHES_PER_TURN = 4
+# Each CPU thread holds a batch's activations. Larger ones cost more in page faults than they save.
+_CPU_BATCH_SIZE, _CPU_BATCH_PIXELS = 16, 4 * 224**2
+_BATCHES_PER_TURN = 8
 _Loaded = tuple[dict[int, np.ndarray], dict[int, str]]
 
 

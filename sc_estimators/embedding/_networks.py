@@ -89,12 +89,14 @@ class Network:
 
 
 def _prepare_for_bfloat16(module: torch.nn.Module) -> None:
-    """Spare a vision transformer the work that autocast on a CPU would repeat, or do slowly."""
-    if not isinstance(module, VisionTransformer):
+    """Spare the work that autocast on a CPU would repeat, or do slowly."""
+    # Another family may use a layer's weights where autocast is off.
+    if not isinstance(module, VisionTransformer | timm.models.ResNet | torchvision.models.ResNet):
         return
+    module.to(memory_format=torch.channels_last)
     for layer in module.modules():
-        if type(layer) is torch.nn.Linear:  # It would round the weights again for each batch.
-            layer.to(torch.bfloat16)
+        if type(layer) in (torch.nn.Linear, torch.nn.Conv2d):
+            layer.to(torch.bfloat16)  # Otherwise they are rounded again for each batch.
         elif type(layer) is Attention:
             # The fused kernel is no faster than in float32. Plain products round their scores,
             # which are far smaller with centred keys; the softmax ignores that shift.

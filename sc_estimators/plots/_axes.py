@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -9,10 +12,25 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 _MAX_LINEAR_RATIO = 20
+_is_off_screen = ContextVar("is_off_screen", default=False)
 
 
-def new_axes(width: float, height: float, layout: str = "constrained", **options: Any) -> Any:
+@contextmanager
+def off_screen() -> Iterator[None]:
+    """Keep new figures from pyplot, which holds on to them, and needs the main thread."""
+    token = _is_off_screen.set(True)
+    try:
+        yield
+    finally:
+        _is_off_screen.reset(token)
+
+
+def new_axes(width: float, height: float, layout: Any = "constrained", **options: Any) -> Any:
     """The axes of a new figure, sized in inches; `options` go to `pyplot.subplots`."""
+    if _is_off_screen.get():
+        from matplotlib.figure import Figure
+
+        return Figure((width, height), layout=layout).subplots(**options)
     import matplotlib.pyplot as plt
 
     return plt.subplots(figsize=(width, height), layout=layout, **options)[1]

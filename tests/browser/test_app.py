@@ -1,23 +1,7 @@
-import fiftyone as fo
-import pytest
 from playwright.sync_api import expect
 
 import fiftyone_sample_complexity as fosc
-from tests.datasets import digits_folder
-
-NAMES = ("<b>x", "**猫**", "a.b")
-
-
-@pytest.fixture
-def dataset(mongodb, tmp_path):
-    yield fosc.load_folder(digits_folder(tmp_path, NAMES))
-    fo.delete_datasets("*")
-
-
-def open_dataset(page, dataset):
-    page.goto(f"/datasets/{dataset.name}")
-    page.locator("[data-cy=looker]").first.wait_for()
-    page.add_locator_handler(page.get_by_role("button", name="Dismiss"), lambda b: b.click())
+from tests.browser.driving import NAMES, browse, open_dataset
 
 
 def open_form(page, dataset):
@@ -43,10 +27,10 @@ def test_one_click_run(dataset, page):
 
 
 def test_a_failure_is_shown_with_its_cause(dataset, page):
-    dataset.set_values("sc_cluster", [0] * len(dataset))
     form = open_form(page, dataset)
     form.get_by_role("textbox").last.fill("sc")
     page.wait_for_timeout(1500)  # The form resolves again half a second after a change.
+    dataset.set_values("sc_cluster", [0] * len(dataset))  # Too late for the form to flag it.
     form.get_by_role("button", name="Execute").click()
     page.get_by_text("the field 'sc_cluster' is in use").first.wait_for()
     dataset.reload()
@@ -59,9 +43,7 @@ def test_measures_are_added_to_a_run(dataset, page):
 
     def open_operator(label):
         open_dataset(page, dataset)
-        page.locator("[data-cy=action-browse-operations]").click()
-        page.get_by_placeholder("Search operations by name").fill(label)
-        page.get_by_text(label, exact=True).click()
+        browse(page, label)
         form = page.locator("[data-cy=operators-prompt-modal]")
         form.get_by_text("sc: ground_truth, pixels").wait_for()
         return form

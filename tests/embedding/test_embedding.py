@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+import torch
 import torchvision
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
-from sc_estimators.embedding import ImageEmbedder
+from sc_estimators.embedding import ImageEmbedder, _embedder, _networks
 from sc_estimators.embedding._images import load_image
 
 PHOTO = Image.fromarray(load_sample_image("china.jpg")).resize((48, 32))
@@ -99,3 +100,17 @@ def test_torchvision_models_lose_their_classifier(photos, name, width, monkeypat
 def test_an_unknown_model_names_the_choices(photos):
     with pytest.raises(ValueError, match=r"Unknown model 'nope'.*pixels"):
         next(ImageEmbedder("nope").batches(photos))
+
+
+def test_threads_and_rounding_leave_the_vectors_and_their_order(photos, monkeypatch):
+    paths, threads = [*photos, "gone.png"] * 5, torch.get_num_threads()
+    monkeypatch.setattr(_embedder, "_CPU_BATCH_SIZE", 1)
+    batches = []
+    for batch in ImageEmbedder(n_jobs=2, device="cpu").batches(paths):
+        assert torch.get_num_threads() == threads
+        batches += [batch] * len(batch.indices)
+    assert [batch.indices for batch in batches] == [[i] for i in range(20) if i % 4 < 3]
+    monkeypatch.setattr(_networks, "has_bfloat16", lambda: False)
+    exact = np.vstack([batch.vectors for batch in ImageEmbedder(device="cpu").batches(photos)])
+    errors = np.vstack([batch.vectors for batch in batches]) - np.tile(exact, (5, 1))
+    assert np.linalg.norm(errors, axis=1).max() < 0.05
