@@ -20,6 +20,9 @@ operators:
   - change_eps
   - compute_map
   - compare_runs
+  - update_run
+  - export_report
+  - export_csv
   - open_panel
   - show_cluster
   - list_runs

@@ -20,6 +20,8 @@ _HOMES = {
     "compute_map": "_mapping",
     "confusion_view": "_views",
     "delete_run": "_listing",
+    "export_csv": "export",
+    "export_report": "export",
     "find_conflicts": "_review",
     "list_runs": "_listing",
     "load_folder": "_folders",
@@ -30,6 +32,7 @@ _HOMES = {
     "score_overlap": "_overlap",
     "select_coreset": "_coreset",
     "sweep_eps": "_radius",
+    "update_run": "_updating",
 }
 __all__ = list(_HOMES)
 

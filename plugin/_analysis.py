@@ -9,6 +9,7 @@ from sc_estimators._validation import SHARED_OPTIONS
 
 from ._database import dataset_of
 from ._findings import Findings, find
+from ._fingerprints import fingerprints
 from ._inputs import Inputs, read_inputs
 from ._items import items_of, place_of, slices_of
 from ._keys import choose_key, field_names, tag_name, view_digest
@@ -84,6 +85,7 @@ def run(
     samples, dataset = inputs.samples, dataset_of(inputs.samples)
     place = place_of(samples)
     columns, record = findings or find(clusterer, inputs)
+    record["fingerprints"] = fingerprints(inputs, columns["cluster"])
 
     refresh(dataset)  # Embedding can take long enough for fields, tags and runs to have changed.
     view = view_digest(samples)

@@ -83,6 +83,13 @@ def size_table(sizes: np.ndarray) -> dict[str, list[int]]:
     return {"size": distinct.tolist(), "clusters": counts.tolist()}
 
 
+def renumber_pairs(record: dict[str, Any], numbers: np.ndarray) -> None:
+    """Name the overlapping clusters by the run's own numbers, which an update leaves with gaps."""
+    if pairs := record.get("cluster_pairs"):
+        for side in ("cluster_a", "cluster_b"):
+            pairs[side] = numbers[pairs[side]].tolist()
+
+
 def add_overlap(
     findings: Findings,
     inputs: Inputs,

@@ -46,7 +46,8 @@ def load_folder(folder: str | os.PathLike[str]) -> fo.Dataset:
         label = {USUAL_LABEL_FIELD: fo.Classification(label=folders[0])} if is_class else {}
         return fo.Sample(str(path), tags=tags, media_type="image", **label)
 
-    dataset = _dataset_for(root)
+    if (dataset := dataset_from(root)) is None:
+        dataset = _new_dataset(root)
     known = set(dataset.values("filepath"))
     new = [sample(path) for path in paths if str(path) not in known]
     if new:
@@ -57,6 +58,12 @@ def load_folder(folder: str | os.PathLike[str]) -> fo.Dataset:
 def folder_of(dataset: fo.Dataset) -> Path | None:
     """The folder that `load_folder` made this dataset from, if it did."""
     return Path(dataset.info[_SOURCE]) if _SOURCE in dataset.info else None
+
+
+def dataset_from(root: Path) -> fo.Dataset | None:
+    """The dataset that `load_folder` made from this absolute path, if it did."""
+    datasets = map(fo.load_dataset, fo.list_datasets(tags=_SOURCE))
+    return next((dataset for dataset in datasets if folder_of(dataset) == root), None)
 
 
 def _images(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
@@ -90,12 +97,8 @@ def _layout(folders: set[tuple[str, ...]]) -> tuple[int, bool]:
         depth += 1
 
 
-def _dataset_for(root: Path) -> fo.Dataset:
-    """The dataset made from `root` before, or a new one under a name that nobody has."""
-    for existing in fo.list_datasets(tags=_SOURCE):
-        dataset = fo.load_dataset(existing)
-        if folder_of(dataset) == root:
-            return dataset
+def _new_dataset(root: Path) -> fo.Dataset:
+    """A dataset for `root`, under a name that nobody has."""
     taken = set(map(fou.to_slug, fo.list_datasets()))
     names = numbered(_base_name(root), "-")
     dataset = fo.Dataset(next(name for name in names if name not in taken), persistent=True)

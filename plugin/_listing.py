@@ -8,6 +8,7 @@ import pandas as pd
 from fiftyone.core.runs import Run
 
 from ._database import root_dataset
+from ._keys import view_digest
 from .runs import AnalysisConfig, AnalysisResults, our_runs, refresh
 
 _COLUMNS = ["key", "time", "labels", "vectors", "finished", "samples", "clusters", "eps"]
@@ -38,6 +39,22 @@ def config_of(dataset: Any, key: str) -> AnalysisConfig:
     if key not in runs:
         raise ValueError(f"There is no run {key!r}. Runs: {', '.join(runs) or 'none'}.")
     return runs[key]
+
+
+def meant_run(samples: Any, key: str | None) -> str:
+    """`key`, or else the one run on this view; a whole dataset without any stands for all views."""
+    if key is not None:
+        return key
+    dataset, view = root_dataset(samples), view_digest(samples)
+    runs = our_runs(dataset)
+    keys = [key for key, run in runs.items() if run.view_digest == view]
+    if not keys and view == view_digest(dataset):
+        keys = list(runs)
+    if not keys:
+        raise ValueError("There is no run on these samples. Analyze them first.")
+    if len(keys) > 1:
+        raise ValueError(f"Several runs could be meant: {', '.join(keys)}. Give a key.")
+    return keys[0]
 
 
 def load_run(dataset: Any, key: str) -> AnalysisResults:

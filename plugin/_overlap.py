@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from sc_estimators import EpsilonClusterer, JSOverlapScorer, epsilon_graph
 
-from ._findings import Findings, add_overlap
+from ._findings import Findings, add_overlap, renumber_pairs
 from ._inputs import Inputs
 from ._items import check_field
 from ._labels import values_of
@@ -73,6 +73,8 @@ def score_overlap(
     record = {"classes": results.classes, "per_class": results.per_class, "overlap_options": given}
     findings, clusterer = Findings({}, record), _stored_clusters(inputs, results, scorer)
     add_overlap(findings, inputs, scorer, X, results.copy_labels(inputs.ids), clusterer, groups)
+    if clusterer is not None:
+        renumber_pairs(record, clusterer.numbers)
     results = amend_run(results, record, inputs.ids.tolist(), findings.columns, verbose)
     return add_hardness(results, verbose) if "hardness" in results.config.fields else results
 
@@ -84,6 +86,7 @@ class _StoredClusters(EpsilonClusterer):
     """
 
     X: np.ndarray
+    numbers: np.ndarray
 
     def cluster_graph(self) -> sp.csr_matrix:
         options = {
@@ -97,15 +100,17 @@ class _StoredClusters(EpsilonClusterer):
 
 def _stored_clusters(
     inputs: Inputs, results: AnalysisResults, scorer: JSOverlapScorer
-) -> EpsilonClusterer | None:
+) -> _StoredClusters | None:
     """The run's clusters, unless its fields were edited or its metric could not be stored."""
     with suppress(ValueError):
         clusters = _StoredClusters(**clusterer_of(results, scorer).get_params())
         stored = results.read("cluster", "dominating").reindex(inputs.ids)
         labels, is_dominating = stored["cluster"], stored["dominating"]
-        numbers, rows = np.arange(results.n_clusters), np.flatnonzero(is_dominating.eq(True))
-        if labels.isin(numbers).all() and np.array_equal(np.sort(labels.iloc[rows]), numbers):
-            clusters.X, clusters.labels_ = inputs.X, labels.to_numpy(int)
+        rows = np.flatnonzero(is_dominating.eq(True))
+        numbers = np.unique(labels.iloc[rows].dropna().to_numpy(int))
+        if labels.isin(numbers).all() and len(numbers) == len(rows) == results.n_clusters:
+            clusters.X, clusters.numbers = inputs.X, numbers
+            clusters.labels_ = numbers.searchsorted(labels.to_numpy(int))
             clusters.dominating_indices_ = rows[np.argsort(clusters.labels_[rows])]
             return clusters
     return None

@@ -103,6 +103,7 @@ def notes(results: AnalysisResults) -> list[str]:
     lines = []
     if not results.finished:
         lines.append("This run is unfinished: its fields and tags are incomplete. Run it again.")
+    lines += _update(results)
     if results.config.label_field is None:
         lines.append("No labels were used, so there is no class overlap.")
     elif results.n_unlabelled:
@@ -118,6 +119,21 @@ def notes(results: AnalysisResults) -> list[str]:
         lines.append(f"Left out: {len(results.left_out):,}.")
         lines += _some([f"Sample {key}: {reason}" for key, reason in results.left_out.items()])
     return list(map(printable, lines))
+
+
+def _update(results: AnalysisResults) -> list[str]:
+    if (update := results.last_update) is None:
+        return []
+    line = (
+        f"The last update went from {update['before']:,} to {results.n_samples:,} "
+        f"{results.noun}, of which {update['kept']:,} kept their cluster."
+    )
+    lacking = [
+        name
+        for name in update["dropped"]
+        if getattr(results, name, None) is None and name not in results.config.fields
+    ]
+    return [f"{line} Measure again: {', '.join(lacking)}." if lacking else line]
 
 
 def destination(results: AnalysisResults) -> str:

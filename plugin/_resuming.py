@@ -61,8 +61,8 @@ def resume(
     if key is not None and key not in runs and embeddings is None and model is None:
         raise ValueError(f"There is no run {key!r}. Runs: {', '.join(runs) or 'none'}.")
     fitting = [k for k, r in runs.items() if key in (None, k) and not _misfit(r, *arguments)]
-    reader = EpsilonClusterer(**machine_options(estimator))
     if not fitting:
+        reader = EpsilonClusterer(**machine_options(estimator))
         inputs = read_inputs(samples, label_field, embeddings, model, key, reader, needs_labels)
         return inputs, run(inputs, reader, key, {}, replace=False)
 
@@ -73,15 +73,29 @@ def resume(
     is_named = key is None and config.automatic_key != found
     if is_named and replaces is not None and getattr(results, replaces) is not None:
         raise ValueError(f"This would replace results of your run {found!r}. Pass key={found!r}.")
-    if embeddings is None or isinstance(embeddings, str):
-        embeddings, model = _source(dataset, found, config, model)
-    reader.set_params(**metric_of(results))  # Cosine leaves zero vectors out.
-    inputs = read_inputs(samples, config.label_field, embeddings, model, None, reader, needs_labels)
+    inputs = read_again(samples, results, embeddings, model, estimator, needs_labels)
     if inputs.digest != config.input_digest:
         raise ValueError(
-            f"The samples, labels or vectors have changed since the run {found!r}. Analyze again."
+            f"The samples, labels or vectors have changed since the run {found!r}. Analyze again, "
+            "or update it."
         )
     return inputs, with_samples(results, samples)
+
+
+def read_again(
+    samples: Any,
+    results: AnalysisResults,
+    embeddings: Any,
+    model: Any,
+    estimator: Any,
+    needs_labels: bool,
+) -> Inputs:
+    """A run's inputs as they are now. Only an array, or a model object, need be given."""
+    config, reader = results.config, EpsilonClusterer(**machine_options(estimator))
+    if embeddings is None or isinstance(embeddings, str):
+        embeddings, model = _source(dataset_of(samples), results.key, config, model)
+    reader.set_params(**metric_of(results))  # Cosine leaves zero vectors out.
+    return read_inputs(samples, config.label_field, embeddings, model, None, reader, needs_labels)
 
 
 def clusterer_of(results: AnalysisResults, estimator: Any) -> EpsilonClusterer:

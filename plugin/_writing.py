@@ -85,10 +85,7 @@ def amend_run(
     The fields lose their values on every sample but `ids`.
     """
     dataset, key, config = root_dataset(results.samples), results.key, results.config
-    refresh(dataset)
-    now = our_runs(dataset).get(key)
-    if now is None or now.serialize() != config.serialize():
-        raise ValueError(f"The run {key!r} was replaced or deleted while it was being measured.")
+    check_current(results)
     store, samples = Store(dataset, config.place), results.samples
     # Another measure may have been added.
     results = dataset.load_run_results(key, cache=False, load_view=samples is dataset)
@@ -107,6 +104,14 @@ def amend_run(
         _finish(store, results, ids, columns, set(), verbose)
         mirror(dataset, config.place, stages_of(samples) + run_stages(dataset, key))
     return results
+
+
+def check_current(results: AnalysisResults) -> None:
+    """Raise if the dataset no longer holds this run."""
+    refresh(dataset := root_dataset(results.samples))
+    now = our_runs(dataset).get(key := results.key)
+    if now is None or now.serialize() != results.config.serialize():
+        raise ValueError(f"The run {key!r} was replaced or deleted while it was being measured.")
 
 
 def _claim_field(store: Store, results: AnalysisResults, role: str) -> None:

@@ -2,70 +2,14 @@
 
 from __future__ import annotations
 
-import argparse
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-
-def _radius(text: str) -> float | str:
-    try:
-        return text if text == "auto" else float(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor 'auto'") from None
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="sample-complexity",
-        description="Find how few samples can stand for a dataset, and which classes overlap.",
-    )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    install = commands.add_parser("install", help="register the plugin with FiftyOne")
-    install.add_argument(
-        "--database-only", action="store_true", help="only make sure that FiftyOne has a MongoDB"
-    )
-    install.set_defaults(command=_install)
-    doctor = commands.add_parser("doctor", help="show the back ends in use, and check the GPU")
-    doctor.set_defaults(command=_doctor)
-
-    # Options that are not given stay absent, so that the SDK's defaults are the only ones.
-    shared = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
-    labels = shared.add_mutually_exclusive_group()
-    labels.add_argument("--label-field", metavar="FIELD", help="the field that holds the classes")
-    labels.add_argument(
-        "--no-labels", dest="label_field", action="store_const", const=None, help="use no labels"
-    )
-    shared.add_argument("--embeddings", metavar="FIELD", help="use this field's vectors")
-    shared.add_argument("--model", help="dinov2-small, pixels, a timm name or torchvision/NAME")
-    size = shared.add_mutually_exclusive_group()
-    size.add_argument("--eps", type=_radius, help="the radius of a cluster, or auto")
-    size.add_argument("--n-clusters", type=int, metavar="K", help="find the radius that keeps K")
-    shared.add_argument("--copy-eps", type=_radius, help="the radius of near-copies, or auto")
-    shared.add_argument("--metric", help="euclidean, cosine, or another of scikit-learn's")
-    shared.add_argument("--effort", type=float, help="scales the search for fewer clusters")
-    shared.add_argument(
-        "--capacity", action="store_true", help="also probe how big a model must be"
-    )
-    shared.add_argument("--key", help="the run to create or replace")
-    shared.add_argument("--device", help="auto, cpu or cuda")
-    shared.add_argument("--n-jobs", type=int, metavar="N", help="threads; -1 is all cores")
-    shared.add_argument("--max-memory", metavar="SIZE", help="for clustering, such as 4GiB")
-    shared.add_argument("--no-app", action="store_true", help="print the summary and exit")
-    shared.add_argument("--address", help="the address that the App listens on")
-    shared.add_argument("--port", type=int, help="the App's port")
-
-    analyze = commands.add_parser("analyze", parents=[shared], help="analyze a folder or dataset")
-    analyze.add_argument("target", metavar="FOLDER_OR_DATASET")
-    analyze.set_defaults(command=_analyze)
-    demo = commands.add_parser(
-        "demo", parents=[shared], help="analyze scikit-learn's digits, or a folder"
-    )
-    demo.add_argument("target", metavar="FOLDER", nargs="?")
-    demo.set_defaults(command=_demo)
-    return parser
+from ._arguments import make_parser
 
 
 def _install(database_only: bool) -> None:
@@ -109,10 +53,11 @@ def _analyze(
 
     from ._analysis import analyze
     from ._install import ensure_database
+    from ._items import vector_fields
     from ._report import printable
-    from ._vectors import vector_fields
 
     ensure_database()
+    write_files = _file_writer(options)
     # In a container FiftyOne would otherwise serve the images on every interface.
     address = address or fo.config.default_app_address
     port = None if no_app else _app_port(address, port, fo.config.default_app_port)
@@ -125,17 +70,71 @@ def _analyze(
             dataset.delete()  # Bad input leaves nothing behind.
         raise
     print(f"Dataset {printable(dataset.name)}\n\n{results}", flush=True)
+    write_files(results)
     if not no_app:
         session = fo.launch_app(dataset, address=address, port=port)
         print(f"\nThe App is at {session.url}. Press Ctrl-C to stop.", flush=True)
         session.wait(-1)
 
 
-def _open(target: str) -> Any:
-    """The dataset that `target` names, or that holds the folder that it names."""
+def _update(target: str, key: str | None = None, **options: Any) -> None:
+    from ._folders import load_folder
+    from ._install import ensure_database
+    from ._listing import load_run, meant_run
+    from ._report import printable
+    from ._updating import update_run
+
+    ensure_database()
+    write_files, dataset = _file_writer(options), _open(target, load=False)
+    key = load_run(dataset, meant_run(dataset, key)).key
+    if (folder := Path(target).expanduser()).is_dir():
+        load_folder(folder)
+    results = update_run(dataset, key, verbose=sys.stderr.isatty(), **options)
+    print(f"Dataset {printable(dataset.name)}\n\n{results}", flush=True)
+    write_files(results)
+
+
+def _export(target: str, key: str | None = None, **options: Any) -> None:
+    if not {"report", "csv"} & options.keys():
+        raise ValueError("Name what to write, with --report FILE, --csv FILE or both.")
+    from ._install import ensure_database
+    from ._listing import load_run, meant_run
+
+    ensure_database()
+    write_files, dataset = _file_writer(options), _open(target, load=False)
+    write_files(load_run(dataset, meant_run(dataset, key)))
+
+
+def _file_writer(options: dict[str, Any]) -> Callable[[Any], None]:
+    """Take the files' options out of `options`, and check them before any long work."""
+    from ._report import printable
+    from .export import check_destination, export_csv, export_report
+
+    overwrite, thumbnails = options.pop("overwrite", False), not options.pop("no_thumbnails", False)
+    exports: dict[str, Callable[..., Path]] = {
+        "report": partial(export_report, thumbnails=thumbnails),
+        "csv": export_csv,
+    }
+    paths = {n: check_destination(options.pop(n), overwrite) for n in exports if n in options}
+    if len(set(paths.values())) < len(paths):
+        raise ValueError("--report and --csv name the same file.")
+
+    def write(results: Any) -> None:
+        for name, path in paths.items():
+            exports[name](results, path, overwrite=overwrite, verbose=sys.stderr.isatty())
+            print(f"Wrote {printable(path)}", flush=True)
+
+    return write
+
+
+def _open(target: str, load: bool = True) -> Any:
+    """The dataset that `target` names, or that holds the folder that it names.
+
+    With `load`, the folder's new images are added first.
+    """
     import fiftyone as fo
 
-    from ._folders import folder_of, load_folder
+    from ._folders import dataset_from, folder_of, load_folder
 
     folder = Path(target).expanduser()
     named = fo.load_dataset(target) if fo.dataset_exists(target) else None
@@ -148,7 +147,9 @@ def _open(target: str) -> Any:
             f"{target!r} names both a folder and another dataset. Write ./{target} for the "
             "folder, or run from another directory for the dataset."
         )
-    return load_folder(folder)
+    if (dataset := load_folder(folder) if load else dataset_from(folder.resolve())) is None:
+        raise ValueError(f"The folder {target!r} has not been analyzed.")
+    return dataset
 
 
 def _app_port(address: str, wanted: int | None, usual: int) -> int:
@@ -163,11 +164,21 @@ def _app_port(address: str, wanted: int | None, usual: int) -> int:
         return int(probe.getsockname()[1])
 
 
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "install": _install,
+    "doctor": _doctor,
+    "analyze": _analyze,
+    "demo": _demo,
+    "update": _update,
+    "export": _export,
+}
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    options = vars(_parser().parse_args(arguments))
+    options = vars(make_parser().parse_args(arguments))
     try:
-        options.pop("command")(**options)
+        _COMMANDS[options.pop("command")](**options)
     except ModuleNotFoundError as error:
         if error.name != "fiftyone":
             raise

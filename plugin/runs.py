@@ -16,7 +16,7 @@ from sc_estimators import BudgetDisplay, CapacityDisplay, OverlapDisplay, Satura
 from sc_estimators.coreset import budget_count
 
 from ._database import build_view, root_dataset, run_stages, stages_of
-from ._fields import delete_fields, mark_of
+from ._fields import RESULT_FIELDS, delete_fields, mark_of
 from ._labels import label_path
 from ._mirroring import mirror
 from ._places import Place, across_slices
@@ -131,6 +131,9 @@ class AnalysisResults(RunResults):
     capacity, dominating_capacity : dict or None
         What `probe_capacity` found on all samples, and on dominating ones: `CapacityProbe`'s
         attributes without their underscore, with each table as a dict of columns.
+    last_update : dict or None
+        From `update_run`: how many samples there were `before`, how many `kept` their cluster, and
+        the measures that it `dropped`.
     """
 
     n_samples: int
@@ -165,6 +168,9 @@ class AnalysisResults(RunResults):
     eps_curve: dict[str, Any] | None = None
     map: dict[str, Any] | None = None
     recount: dict[str, Any] | None = None
+    fingerprints: str | None = None
+    next_cluster: int | None = None
+    last_update: dict[str, Any] | None = None
 
     @property
     def finished(self) -> bool:
@@ -237,6 +243,13 @@ class AnalysisResults(RunResults):
             if getattr(earlier, name) is not None and (earlier.finished or not roles):
                 setattr(self, name, getattr(earlier, name))
                 self.config.fields |= {role: earlier.config.fields[role] for role in roles}
+
+    def lacks(self, earlier: AnalysisResults) -> list[str]:
+        """The further measures that an earlier run had, and this one has not."""
+        measures = _FROM_INPUTS | _FROM_DISTANCES | _FROM_CLUSTERS
+        names = [name for name in measures if getattr(earlier, name) and not getattr(self, name)]
+        others = earlier.config.fields.keys() - self.config.fields.keys() - RESULT_FIELDS.keys()
+        return names + sorted(others.difference(*measures.values()))
 
     def copy_labels(self, ids: np.ndarray) -> list[str]:
         """For each of these samples, an ID that it shares with its near-copies."""

@@ -4,11 +4,13 @@ from ._analyze import Analyze
 from ._capacity import ProbeCapacity
 from ._coreset import CheckBudget, SelectCoreset
 from ._exploring import ChangeEps, CompareRuns, ComputeMap, SweepEps
+from ._exporting import ExportReport, ExportTable
 from ._managing import DeleteRun, ListRuns, OpenPanel, ShowCluster
 from ._overlap import ScoreOverlap
 from ._review import FindConflicts, RankHardSamples
 from ._saturation import MeasureSaturation
 from ._splits import CompareSplits, MakeSplits
+from ._updating import UpdateRun
 
 OPERATORS = (
     Analyze,
@@ -25,6 +27,9 @@ OPERATORS = (
     ChangeEps,
     ComputeMap,
     CompareRuns,
+    UpdateRun,
+    ExportReport,
+    ExportTable,
     OpenPanel,
     ShowCluster,
     ListRuns,

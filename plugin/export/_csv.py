@@ -1,0 +1,63 @@
+"""A row for each sample, streamed from the database."""
+
+from __future__ import annotations
+
+import csv
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from sc_estimators._progress import stage
+
+from .._database import project
+from ..runs import AnalysisResults
+from ._files import check_destination, current, new_file
+from ._rows import row_expressions
+
+# What a spreadsheet would evaluate, in full-width forms too. A negative number is harmless.
+_FORMULA = re.compile(r"(?!-[0-9.]+\Z)(?:[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20])")
+
+
+def export_csv(
+    results: AnalysisResults,
+    path: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    verbose: bool = False,
+) -> Path:
+    """Write each sample's ID, file, label and results, and return the file's absolute path.
+
+    Text that a spreadsheet would take for a formula gets a leading apostrophe.
+
+    Parameters
+    ----------
+    results : AnalysisResults
+        From `analyze`, or `dataset.load_run_results(key)`. The run is exported as it is now.
+    path : str or Path
+    overwrite : bool
+        Replace a file that exists, which otherwise is an error.
+    verbose : bool
+        Show a progress bar.
+    """
+    target, results = check_destination(path, overwrite), current(results)
+    columns = row_expressions(results)
+    groups = {i: number for number, group in enumerate(results.near_copy_groups) for i in group}
+    # Without a byte-order mark, Excel reads UTF-8 as the local code page.
+    with (
+        new_file(target, overwrite, "utf-8-sig") as file,
+        stage("Writing the table", results.n_samples, verbose) as advance,
+    ):
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow([*columns, "near_copy_group"])
+        for row in project(results.items(), columns):
+            writer.writerow([*map(_cell, map(row.get, columns)), groups.get(str(row["id"]))])
+            advance(1)
+    return target
+
+
+def _cell(value: Any) -> Any:
+    if value is None or isinstance(value, int | float):
+        return value
+    text = str(value)
+    return f"'{text}" if _FORMULA.match(text) else text
