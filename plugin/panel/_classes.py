@@ -84,7 +84,7 @@ def overlap(page: Page) -> None:
         page,
         "heatmap",
         [heatmap],
-        int(np.clip(36 * count + 160, 280, 560)),
+        int(np.clip(28 * count + 150, 280, 560)),
         {"on_click": page.panel.on_pair, "classes": shown},
         xaxis=ticks,
         yaxis=ticks | {"autorange": "reversed"},

@@ -84,7 +84,7 @@ def saturation(page: Page) -> None:
         page,
         "saturation",
         traces,
-        320,
+        280 + 10 * len(traces),  # The legend takes a line for every two classes.
         xaxis=axis("Samples", rangemode="tozero"),
         yaxis=axis("Clusters", rangemode="tozero"),
         showlegend=len(traces) > 1,

@@ -72,7 +72,7 @@ def report(page: Page) -> None:
     row.button("All", panel.on_all, title="Show the whole dataset again")
 
     tab = page.value("tab", next(iter(_TABS)))
-    narrow = {"tab": {"sx": {"minWidth": 0, "px": 1.5, "minHeight": 40, "textTransform": "none"}}}
+    narrow = {"tab": {"sx": {"minWidth": 0, "px": 1.1, "minHeight": 40, "textTransform": "none"}}}
     tabs = types.TabsView(componentsProps=narrow)
     for name in _TABS:
         tabs.add_choice(name, label=name)

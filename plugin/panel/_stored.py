@@ -15,7 +15,7 @@ from ..runs import AnalysisResults
 
 
 def stored(dataset: Any, key: str) -> AnalysisResults:
-    """The results under `key`, less their long lists of IDs. They are shared: do not change them."""
+    """The results under `key`, less their long lists of IDs. Events share them."""
     config = str(config_of(dataset, key).serialize())
     return _load(_ByName(dataset), key, results_version(dataset, key), config)
 
