@@ -82,4 +82,18 @@ def make_parser() -> argparse.ArgumentParser:
     commands.add_parser(
         "export", parents=[stored, files], help="write a stored run's report or CSV"
     )
+    paper = commands.add_parser(
+        "reproduce",
+        parents=[machine],
+        argument_default=argparse.SUPPRESS,
+        help="rerun the paper's experiments",
+    )
+    paper.add_argument(
+        "names", metavar="NAME", nargs="*", help="table1 to 4, figure1 to 5, claim or tradeoff"
+    )
+    paper.add_argument(
+        "--data", metavar="FOLDER", action="append", help="read data sets here, and download none"
+    )
+    paper.add_argument("--out", metavar="FOLDER", help="for the report and the cache")
+    paper.add_argument("--quick", action="store_true", help="only check that everything runs")
     return parser

@@ -31,6 +31,13 @@ def _doctor() -> None:
         raise ValueError("A GPU library failed its check, so device='auto' uses the CPU for it.")
 
 
+def _reproduce(**options: Any) -> None:
+    from sc_estimators.studies.paper import reproduce
+
+    report = reproduce(verbose=sys.stderr.isatty(), **options)
+    print(f"{report.read_text(encoding='utf-8')}\nWrote {report}")
+
+
 def _demo(target: str | None, **options: Any) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         options["no_app"] = True
@@ -171,6 +178,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "demo": _demo,
     "update": _update,
     "export": _export,
+    "reproduce": _reproduce,
 }
 
 

@@ -27,6 +27,7 @@ from .plots import (
     EpsilonCurveDisplay,
     OverlapDisplay,
     SaturationDisplay,
+    VariantDisplay,
 )
 
 __all__ = [
@@ -43,6 +44,7 @@ __all__ = [
     "LeakFreeKFold",
     "OverlapDisplay",
     "SaturationDisplay",
+    "VariantDisplay",
     "check_budget",
     "compare_splits",
     "epsilon_graph",

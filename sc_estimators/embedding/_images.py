@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -26,7 +27,7 @@ def load_image(source: Source, size: int) -> np.ndarray:
     return np.asarray(image.resize((size, size), Image.Resampling.BICUBIC))
 
 
-def open_image(path: str, enough: int | None = None) -> Image.Image:
+def open_image(path: str | BinaryIO, enough: int | None = None) -> Image.Image:
     """A file in RGB, upright, on white where transparent; at full size, or with sides `enough`."""
     with Image.open(path) as file:
         if enough is not None:

@@ -42,10 +42,10 @@ class Network:
                 f"Could not load the weights of {name!r}: {error}\n"
                 "They download on first use. The model 'pixels' needs no download."
             ) from error
-        self._module = module.eval().to(device)
+        self.module = module.eval().to(device)
         self._is_halved = device == "cpu" and has_bfloat16()
         if self._is_halved:
-            _prepare_for_bfloat16(self._module)
+            _prepare_for_bfloat16(self.module)
         self._mean = 255 * torch.tensor(mean, device=device).view(-1, 1, 1)
         self._std = 255 * torch.tensor(std, device=device).view(-1, 1, 1)
 
@@ -80,12 +80,16 @@ class Network:
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
         pixels = torch.from_numpy(images).to(self.device).permute(0, 3, 1, 2)
+        with torch.no_grad():
+            return self.features(pixels).cpu().numpy()
+
+    def features(self, pixels: torch.Tensor) -> torch.Tensor:
+        """The same for levels from 0 to 255, of shape (n, 3, side, side), with gradients."""
         halve = self._is_halved
         # Where it is off, this also suspends the caller's own autocast.
-        precision = torch.autocast(self.device, torch.bfloat16 if halve else None, enabled=halve)
-        with torch.no_grad(), precision:
-            features = self._module((pixels - self._mean) / self._std)
-        return torch.nn.functional.normalize(features.flatten(1).float()).cpu().numpy()
+        with torch.autocast(self.device, torch.bfloat16 if halve else None, enabled=halve):
+            features = self.module((pixels - self._mean) / self._std)
+        return torch.nn.functional.normalize(features.flatten(1).float())
 
 
 def _prepare_for_bfloat16(module: torch.nn.Module) -> None:

@@ -6,6 +6,7 @@ from ._cluster_sizes import ClusterSizeDisplay
 from ._epsilon_curve import EpsilonCurveDisplay
 from ._overlap import OverlapDisplay
 from ._saturation import SaturationDisplay
+from ._variants import VariantDisplay
 
 __all__ = [
     "BudgetDisplay",
@@ -14,4 +15,5 @@ __all__ = [
     "EpsilonCurveDisplay",
     "OverlapDisplay",
     "SaturationDisplay",
+    "VariantDisplay",
 ]

@@ -20,6 +20,7 @@ from sc_estimators.plots import (
     ClusterSizeDisplay,
     EpsilonCurveDisplay,
     OverlapDisplay,
+    SaturationDisplay,
 )
 
 matplotlib.use("Agg")
@@ -271,3 +272,14 @@ def test_capacity_from_a_probe():
     forest, learning = CapacityDisplay.from_estimator(probe).ax_
     assert forest.lines[0].get_ydata().tolist() == probe.curves_["accuracy"].tolist()
     assert learning.lines[0].get_xdata().tolist() == probe.learning_curve_["n_train"].tolist()
+
+
+def test_saturation_names_the_ten_steepest_classes_as_written():
+    names = [*NAMES, None, *range(4)]
+    points = [(name, 20, 20 - place) for place, name in enumerate(names)]
+    display = SaturationDisplay(
+        pd.DataFrame(points, columns=["class", "samples", "clusters"])
+    ).plot()
+    display.figure_.savefig(io.BytesIO())
+    assert texts(display.ax_.get_legend().texts) == [*NAMES, "(no label)", "0", "1"]
+    assert [line.get_ydata()[-1] for line in display.lines_] == list(range(20, 8, -1))
