@@ -7,7 +7,7 @@ from typing import Any
 from sc_estimators import EpsilonClusterer
 from sc_estimators._validation import SHARED_OPTIONS
 
-from ._database import dataset_of
+from ._database import dataset_of, slice_on_show
 from ._findings import Findings, find
 from ._fingerprints import fingerprints
 from ._inputs import Inputs, read_inputs
@@ -104,7 +104,7 @@ def run(
         tag=tag_name(chosen, place),
         measured=place._asdict() if place.prefix else None,
         slices=slices_of(samples),
-        group_slice=dataset.group_slice,
+        group_slice=slice_on_show(samples),
         similarity_index=inputs.vectors.index_key,
     )
     results = AnalysisResults(samples, config, chosen, left_out=inputs.vectors.left_out, **record)

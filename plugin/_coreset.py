@@ -11,7 +11,7 @@ import sc_estimators
 from sc_estimators import CoresetSelector
 from sc_estimators.curation._budget import BUDGETS, check_budgets
 
-from ._resuming import metric_of, resume
+from ._resuming import metric_of, resume, subject
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
 
@@ -22,7 +22,8 @@ def select_coreset(
     embeddings: Any = None,
     *,
     budget: float = CoresetSelector().budget,
-    model: str | None = None,
+    model: Any = None,
+    patches_field: str | None = None,
     key: str | None = None,
     verbose: bool = True,
     **options: Any,
@@ -33,7 +34,7 @@ def select_coreset(
 
     Parameters
     ----------
-    samples, label_field, embeddings, model, key, verbose
+    samples, label_field, embeddings, model, patches_field, key, verbose
         As in `analyze`.
     budget : int or float
         A number of samples, or a share of them. `coreset_view` takes any other, at no cost.
@@ -41,6 +42,7 @@ def select_coreset(
         Parameters of `CoresetSelector`. The metric is by default the run's.
     """
     selector = CoresetSelector(budget, verbose=verbose, **options)
+    samples = subject(samples, key, patches_field, embeddings)
     inputs, results = resume(
         samples, label_field, embeddings, model, key, selector, "coreset", needs_labels=False
     )
@@ -58,7 +60,8 @@ def check_budget(
     *,
     budgets: Sequence[float] = BUDGETS,
     classifier: Any = None,
-    model: str | None = None,
+    model: Any = None,
+    patches_field: str | None = None,
     key: str | None = None,
     verbose: bool = True,
     **options: Any,
@@ -69,13 +72,14 @@ def check_budget(
 
     Parameters
     ----------
-    samples, label_field, embeddings, model, key, verbose
+    samples, label_field, embeddings, model, patches_field, key, verbose
         As in `analyze`.
     budgets, classifier, **options
         As in `sc_estimators.check_budget`.
     """
     check_budgets(budgets, classifier)
     selector = CoresetSelector(1.0, verbose=verbose, **options)
+    samples = subject(samples, key, patches_field, embeddings)
     inputs, results = resume(samples, label_field, embeddings, model, key, selector, "budget_curve")
     given = {"classifier": classifier, **options}
     curve = sc_estimators.check_budget(

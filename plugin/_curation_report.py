@@ -32,7 +32,7 @@ def curation_findings(results: AnalysisResults) -> Iterator[str]:
         parts = map("{} ({:,})".format, found["tag"], found["samples"])
         yield f"Tagged as splits with no near-copy between them: {'; '.join(parts)}."
     if found := results.saturation:
-        yield _saturation(found)
+        yield _saturation(found, results.config.place.singular)
 
 
 def _budgets(curve: pd.DataFrame) -> str:
@@ -57,9 +57,9 @@ def _splits(found: dict[str, Any]) -> str:
     return f"{line} Least covered: {'; '.join(least)}." if len(least) > 1 else line
 
 
-def _saturation(found: dict[str, Any]) -> str:
+def _saturation(found: dict[str, Any], item: str) -> str:
     line = (
-        f"The next sample is new (none of its class closer than {found['eps']:.3g}) with a chance "
+        f"The next {item} is new (none of its class closer than {found['eps']:.3g}) with a chance "
         f"of {found['new_chance']:.0%}."
     )
     ranked = _ranked(found["per_class"], "new_chance")

@@ -16,6 +16,10 @@ from bson import json_util
 from fiftyone.core.stages import ViewStage
 
 Stages = list[dict[str, Any]]
+_MAX_VIEW_CHARACTERS = 8_000_000  # A record holds its view, and MongoDB allows it 16 MB.
+_GENERATORS = {"ToPatches", "ToEvaluationPatches", "ToClips", "ToTrajectories", "ToFrames"}
+# What `items_of` may append to the view that the user gave.
+_TO_ITEMS = {"Flatten", "SelectGroupSlices", *_GENERATORS}
 
 
 def dataset_of(samples: Any) -> fo.Dataset:
@@ -42,6 +46,12 @@ def source_of(samples: Any) -> Any:
     return samples
 
 
+def slice_on_show(samples: Any) -> str | None:
+    """The slice on which a view's first stages act, which need not be its dataset's."""
+    own = source_of(samples).view()._DatasetView__group_slice
+    return own or root_dataset(samples).group_slice
+
+
 def ungrouped(samples: Any) -> Any:
     """The samples of a view that `group_by` made; else the collection."""
     return samples.flatten() if samples._is_dynamic_groups else samples
@@ -57,8 +67,18 @@ def run_stages(dataset: fo.Dataset, key: str) -> Stages:
 
 def generators(stages: Stages) -> list[tuple[str, dict[str, Any]]]:
     """The name and arguments of each stage that makes a copy, such as `ToPatches`."""
-    named = ((stage["_cls"].rpartition(".")[2], dict(stage["kwargs"])) for stage in stages)
-    return [(name, arguments) for name, arguments in named if "_state" in arguments]
+    return [(_name(s), dict(s["kwargs"])) for s in stages if _name(s) in _GENERATORS]
+
+
+def leads_to(samples: Any, stages: Stages) -> bool:
+    """Whether these stages are those of this view, or of items in it."""
+    count = len(stages_of(samples))
+    is_start = view_definition(samples) == _definition(stages[:count])
+    return is_start and _TO_ITEMS.issuperset(map(_name, stages[count:]))
+
+
+def _name(stage: dict[str, Any]) -> str:
+    return stage["_cls"].rpartition(".")[2]
 
 
 def copies_of(dataset: fo.Dataset, stages: Stages, frames: bool) -> list[fo.Dataset]:
@@ -72,7 +92,11 @@ def copies_of(dataset: fo.Dataset, stages: Stages, frames: bool) -> list[fo.Data
 
 def view_definition(samples: Any) -> str:
     """The stages of a view as text, equal for equal views; "[]" for a whole dataset."""
-    return json_util.dumps(list(map(_stateless, stages_of(samples))))
+    return _definition(stages_of(samples))
+
+
+def _definition(stages: Stages) -> str:
+    return json_util.dumps(list(map(_stateless, stages)))
 
 
 def build_view(dataset: fo.Dataset, stages: Stages, group_slice: str | None) -> Any:
@@ -81,7 +105,9 @@ def build_view(dataset: fo.Dataset, stages: Stages, group_slice: str | None) -> 
     if group_slice in (dataset.group_slices or ()):
         view.group_slice = group_slice
     for stage in stages:
-        view = view.add_stage(ViewStage._from_dict(_stateless(stage)))
+        # A similarity search keeps its state: run anew, it would overwrite its `dist_field`.
+        is_copy = _name(stage) in _GENERATORS
+        view = view.add_stage(ViewStage._from_dict(_stateless(stage) if is_copy else stage))
     return view
 
 
@@ -111,6 +137,16 @@ def reload_documents(dataset: fo.Dataset, frames: bool, ids: Sequence[Any]) -> N
         fo.Frame._reload_docs(dataset._frame_collection_name, frame_ids=ids)
     else:
         fo.Sample._reload_docs(dataset._sample_collection_name, sample_ids=ids)
+
+
+def replace_run(samples: Any, results: Any) -> None:
+    """Store a run in place of the one under its key, whose fields stay."""
+    # FiftyOne would set the key of the earlier results, which the user may hold, to None.
+    (dataset := root_dataset(samples))._run_cache.pop(results.key, None)
+    # Each stage that makes a copy repeats the stages before it in its state.
+    is_small = len(json_util.dumps(stages_of(samples))) < _MAX_VIEW_CHARACTERS
+    holder = samples if is_small else dataset
+    holder.register_run(results.key, results.config, results, overwrite=True, cleanup=False)
 
 
 def replace_results(dataset: fo.Dataset, results: Any) -> None:

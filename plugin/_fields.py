@@ -21,7 +21,10 @@ RESULT_FIELDS = {
     "class_overlap": (fo.FloatField, "Its class's largest overlap with another, from 0 to 1"),
     "loss": (fo.FloatField, "Its held-out loss in nats: high for hard or mislabelled samples"),
     "confused_with": (fo.StringField, "The likeliest class other than its own"),
-    "label": (fo.StringField, "The class that it was given: all its labels, or its sample's"),
+    "label": (
+        fo.StringField,
+        "Its class in the run, from a list, its sample or the view",
+    ),
 }
 # Further measures add these. Each takes the first free name, so none rules a run's key out.
 ADDED_FIELDS = {

@@ -16,7 +16,7 @@ from ._database import dataset_of
 from ._embedding import embed
 from ._items import SHARED_IDS, items_of, place_of
 from ._keys import choose_key, field_names, view_digest
-from ._labels import Listing, choose_label_field, label_notes, list_samples
+from ._labels import Listing, as_shown, choose_label_field, label_notes, list_samples
 from ._store import Store
 from ._vectors import Vectors, given_vectors
 
@@ -63,6 +63,7 @@ def read_inputs(
     dataset, place = dataset_of(samples), place_of(samples)
     label_field = choose_label_field(samples, label_field)
     listing, homeless = _stored_only(Store(dataset, place), list_samples(samples, label_field))
+    listing = as_shown(samples, label_field, listing)
     notes = label_notes(samples, label_field, listing)
     if needs_labels:
         if listing.n_multilabel:
@@ -72,10 +73,11 @@ def read_inputs(
         check_class_count(len(listing.ids), len(set(listing.labels) - {None}), "This measure")
     # A clash should not wait for embedding.
     choose_key(dataset, key, view_digest(samples), label_field, place)
-    if key is not None and isinstance(embeddings, str):
-        name = place.in_view(embeddings).removeprefix(place.view_prefix)
-        if name in field_names(key).values():
-            raise ValueError(f"The run {key!r} needs the field {embeddings!r} for its results.")
+    for field in (embeddings, label_field):
+        if key is not None and isinstance(field, str):
+            name = place.in_view(field).removeprefix(place.view_prefix)
+            if name in field_names(key).values():
+                raise ValueError(f"The run {key!r} needs the field {field!r} for its results.")
 
     if embeddings is None or (isinstance(embeddings, str) and model is not None):
         settings = machine_options(clusterer)

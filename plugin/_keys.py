@@ -68,4 +68,6 @@ def choose_key(
         # A run that the user named, or renamed, is theirs to keep.
         if is_same and run.automatic_key == earlier and not clash(earlier):
             return earlier
-    return next(key for key in numbered(DEFAULT_KEY) if key not in runs and not clash(key))
+    # The clone of a view has the fields of its runs, marks and all, but not the runs.
+    free = (key for key in numbered(DEFAULT_KEY) if key not in runs and not clash(key))
+    return next(k for k in free if not any(map(dataset.has_field, field_names(k, place).values())))

@@ -9,10 +9,11 @@ import fiftyone as fo
 import numpy as np
 import pandas as pd
 
-from ._database import root_dataset
+from ._database import root_dataset, stages_of
 from ._fields import marked_as
 from ._items import locate, own_fields, parts_of, place_of
 from ._places import ITEM_LABELS, SAMPLES, Place, across_slices, label_type
+from ._store import Store
 
 USUAL_LABEL_FIELD = "ground_truth"
 # The labels that name classes, and the list in them, if they hold several.
@@ -62,6 +63,21 @@ def list_samples(samples: Any, label_field: str | None) -> Listing:
     labels = np.array([" + ".join(map(str, sorted({*s}))) if s else None for s in sets], object)
     n_multilabel = sum(len({*labels}) > 1 for labels in sets)
     return Listing(ids.tolist(), labels, positions, len(listed), n_multilabel, is_derived=True)
+
+
+def as_shown(samples: Any, label_field: str | None, listing: Listing) -> Listing:
+    """Mark the labels as derived if the view has changed any, as `map_labels` does."""
+    if listing.labels is None or listing.is_derived or not stages_of(samples):
+        return listing
+    if (path := locate(samples, str(label_field))) is None:  # They came from the dataset.
+        return listing
+    place, labels = place_of(samples), listing.labels.tolist()
+    store = Store(root_dataset(samples), place)
+    stored = dict(store.read(place.in_dataset(label_path(samples, path))))
+    if list(map(stored.get, listing.ids)) == labels:
+        return listing
+    texts = np.array([None if label is None else str(label) for label in labels], object)
+    return listing._replace(labels=texts, is_derived=True)
 
 
 def read_labels(samples: Any, name: str | None) -> tuple[list[str], list[Any] | None]:

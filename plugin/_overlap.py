@@ -69,7 +69,8 @@ def score_overlap(
 
     groups = None if group_field is None else values_of(inputs, group_field)
     X = inputs.X if logits is None else read_logits(inputs, logits, classes, verbose)
-    given = plain({**options, "group_field": group_field, "logits": logits})
+    order = {} if classes is None else {"classes": list(classes)}
+    given = plain({**options, **order, "group_field": group_field, "logits": logits})
     record = {"classes": results.classes, "per_class": results.per_class, "overlap_options": given}
     findings, clusterer = Findings({}, record), _stored_clusters(inputs, results, scorer)
     add_overlap(findings, inputs, scorer, X, results.copy_labels(inputs.ids), clusterer, groups)

@@ -32,6 +32,10 @@ class Place(NamedTuple):
     """The list in `field` that holds the labels, unless it holds just one."""
 
     @property
+    def singular(self) -> str:
+        return "patch" if self.noun == "patches" else self.noun.removesuffix("s")
+
+    @property
     def prefix(self) -> str:
         """What starts the path of an item's field in the dataset."""
         parts = (self.frames and FRAMES, self.field, self.members)

@@ -29,12 +29,14 @@ def findings(results: AnalysisResults) -> list[str]:
         f"{kept:,} of {total:,} {results.noun} ({kept / total:.0%}) stand for all of them at "
         f"ε = {results.eps:.3g}. "
         + (f"No grouping has fewer than {bound:,}." if bound < kept else "No grouping has fewer."),
-        f"Near-copies of another sample (closer than {results.copy_eps:.3g}): "
+        f"Near-copies of another {results.config.place.singular} "
+        f"(closer than {results.copy_eps:.3g}): "
         f"{results.n_near_copies:,}.",
     ]
     if results.conflict_ids:
         lines.append(
-            f"Samples with a near-copy under another label: {len(results.conflict_ids):,}."
+            f"{results.noun.capitalize()} with a near-copy under another label: "
+            f"{len(results.conflict_ids):,}."
         )
     if results.overlap is not None:
         first, second = np.triu_indices(len(results.classes), 1)
@@ -63,10 +65,10 @@ def _dispersity(results: AnalysisResults) -> list[str]:
 
 def _capacity(results: AnalysisResults) -> list[str]:
     """How big a model is needed, if that was probed."""
-    found, fewer = results.capacity, results.dominating_capacity
+    found, fewer, noun = results.capacity, results.dominating_capacity, results.noun
     if found is None:
         return []
-    lines = [f"A tree that fits the labelled samples has {found['tree_nodes']:,} nodes."]
+    lines = [f"A tree that fits the labelled {noun} has {found['tree_nodes']:,} nodes."]
     if found["best_family"] is None:
         return lines
     models = "; ".join(_model(found, family) for family in found["min_capacity"])
@@ -74,12 +76,12 @@ def _capacity(results: AnalysisResults) -> list[str]:
     sizes, accuracies = (found["learning_curve"][name] for name in ("n_train", "accuracy"))
     if len(sizes) > 1:
         lines.append(
-            f"From {sizes[-2]:,} training samples to {sizes[-1]:,}, accuracy went from "
+            f"From {sizes[-2]:,} training {noun} to {sizes[-1]:,}, accuracy went from "
             f"{accuracies[-2]:.1%} to {accuracies[-1]:.1%}."
         )
     if fewer is not None:
         lines.append(
-            f"On dominating samples alone ({fewer['n_train']:,} of {found['n_train']:,} to train "
+            f"On dominating {noun} alone ({fewer['n_train']:,} of {found['n_train']:,} to train "
             f"on): {fewer['tree_nodes']:,} nodes; {_model(fewer, found['best_family'])}."
         )
     return lines
@@ -117,7 +119,8 @@ def notes(results: AnalysisResults) -> list[str]:
         lines += [*results.capacity["notes"], results.capacity["bounds"]["meaning"][0]]
     if results.left_out:
         lines.append(f"Left out: {len(results.left_out):,}.")
-        lines += _some([f"Sample {key}: {reason}" for key, reason in results.left_out.items()])
+        item = results.config.place.singular.capitalize()
+        lines += _some([f"{item} {key}: {reason}" for key, reason in results.left_out.items()])
     return list(map(printable, lines))
 
 
@@ -159,7 +162,7 @@ def class_table(results: AnalysisResults) -> list[dict[str, str]]:
     for row in rows:
         text = {
             "class": "(no label)" if row["class"] is None else printable(row["class"]),
-            "samples": f"{row['samples']:,}",
+            results.noun: f"{row['samples']:,}",
             "dominating": f"{row['clusters']:,}",
             "near-copies": f"{row['near_copies']:,}",
         }

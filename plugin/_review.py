@@ -10,7 +10,7 @@ import sc_estimators
 from sc_estimators import EpsilonClusterer
 from sc_estimators.curation import hardness
 
-from ._resuming import metric_of, resume, search_of
+from ._resuming import metric_of, resume, search_of, subject
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
 
@@ -20,7 +20,8 @@ def find_conflicts(
     label_field: str | None = "auto",
     embeddings: Any = None,
     *,
-    model: str | None = None,
+    model: Any = None,
+    patches_field: str | None = None,
     key: str | None = None,
     verbose: bool = True,
     **options: Any,
@@ -31,12 +32,13 @@ def find_conflicts(
 
     Parameters
     ----------
-    samples, label_field, embeddings, model, key, verbose
+    samples, label_field, embeddings, model, patches_field, key, verbose
         As in `analyze`.
     **options
         Parameters of `sc_estimators.find_conflicts`, such as `eps`.
     """
     search = search_of(sc_estimators.find_conflicts, options, verbose)
+    samples = subject(samples, key, patches_field, embeddings)
     inputs, results = resume(samples, label_field, embeddings, model, key, search, "conflicts")
     settings = metric_of(results) | options
     if settings.get("metric", "euclidean") == results.config.options.get("metric", "euclidean"):
@@ -56,7 +58,8 @@ def rank_hard_samples(
     label_field: str | None = "auto",
     embeddings: Any = None,
     *,
-    model: str | None = None,
+    model: Any = None,
+    patches_field: str | None = None,
     key: str | None = None,
     verbose: bool = True,
 ) -> AnalysisResults:
@@ -65,6 +68,7 @@ def rank_hard_samples(
     The run is chosen as in `probe_capacity`, and the arguments are those of `analyze`.
     """
     reader = EpsilonClusterer(verbose=verbose)
+    samples = subject(samples, key, patches_field, embeddings)
     _, results = resume(
         samples, label_field, embeddings, model, key, reader, None, needs_labels=False
     )

@@ -7,7 +7,7 @@ from typing import Any
 import sc_estimators
 from sc_estimators import EpsilonClusterer
 
-from ._resuming import clusterer_of, resume
+from ._resuming import clusterer_of, resume, subject
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
 
@@ -17,7 +17,8 @@ def measure_saturation(
     label_field: str | None = "auto",
     embeddings: Any = None,
     *,
-    model: str | None = None,
+    model: Any = None,
+    patches_field: str | None = None,
     key: str | None = None,
     verbose: bool = True,
     **options: Any,
@@ -28,12 +29,13 @@ def measure_saturation(
 
     Parameters
     ----------
-    samples, label_field, embeddings, model, key, verbose
+    samples, label_field, embeddings, model, patches_field, key, verbose
         As in `analyze`.
     **options
         Parameters of `EpsilonClusterer` to use in place of the run's, such as `eps`.
     """
     asked = EpsilonClusterer(verbose=verbose, **options)
+    samples = subject(samples, key, patches_field, embeddings)
     inputs, results = resume(
         samples, label_field, embeddings, model, key, asked, "saturation", needs_labels=False
     )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import fiftyone as fo
 from fiftyone.core.utils import to_slug
 
-from ._fields import numbered
+from ._fields import mark_of, numbered
 from ._places import across_slices
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def show(dataset: fo.Dataset, key: str, config: AnalysisConfig, written: Contain
     config.saved_views = names
     groups = [group.name for group in dataset.app_config.sidebar_groups or ()]
     # The App lists a label's attributes under the label.
-    paths = [] if config.place.field else list(config.fields.values())
+    paths = [p for p in config.fields.values() if not config.place.field and mark_of(dataset, p)]
     if paths and config.sidebar_group not in groups:
         candidates = numbered(f"{_GROUP}: {key}", " ")
         config.sidebar_group = next(name for name in candidates if name not in groups)

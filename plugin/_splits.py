@@ -29,7 +29,8 @@ def compare_splits(
     split_field: str | None = None,
     label_field: str | None = "auto",
     embeddings: Any = None,
-    model: str | None = None,
+    model: Any = None,
+    patches_field: str | None = None,
     key: str | None = None,
     verbose: bool = True,
     **options: Any,
@@ -47,13 +48,13 @@ def compare_splits(
         Each split's sample tag, or tags, or a view of it.
     split_field : str, optional
         `train` and `test` are then values of this field, instead of tags.
-    label_field, embeddings, model, key, verbose
+    label_field, embeddings, model, patches_field, key, verbose
         As in `analyze`.
     **options
         Parameters of `sc_estimators.compare_splits`, such as `eps` and `copy_eps`.
     """
     search = search_of(sc_estimators.compare_splits, options, verbose)
-    samples = subject(samples, key, None, embeddings)
+    samples = subject(samples, key, patches_field, embeddings)
     members = [_members(samples, split, split_field) for split in (train, test)]
     inputs, results = resume(
         samples, label_field, embeddings, model, key, search, "splits", needs_labels=False
@@ -111,7 +112,8 @@ def make_splits(
     group_field: str | None = None,
     label_field: str | None = "auto",
     embeddings: Any = None,
-    model: str | None = None,
+    model: Any = None,
+    patches_field: str | None = None,
     key: str | None = None,
     verbose: bool = True,
     **options: Any,
@@ -122,7 +124,7 @@ def make_splits(
 
     Parameters
     ----------
-    samples, label_field, embeddings, model, key, verbose
+    samples, label_field, embeddings, model, patches_field, key, verbose
         As in `analyze`.
     shares : dict
         Each split's tag, and its relative size. By default 0.8 for "train" and 0.2 for "test". If
@@ -133,7 +135,7 @@ def make_splits(
         Parameters of `sc_estimators.make_splits`, such as `copy_eps` and `random_state`.
     """
     shares = dict(zip((TRAIN, TEST), SHARES, strict=True)) if shares is None else shares
-    samples = subject(samples, key, None, embeddings)
+    samples = subject(samples, key, patches_field, embeddings)
     check_tags(samples, shares)
     if group_field is not None:
         check_field(samples, group_field)

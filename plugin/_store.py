@@ -40,15 +40,15 @@ class Store:
 
     def rows(self, paths: Iterable[str], query: Row | None = None, limit: int = 0) -> Iterator[Row]:
         """The `_id` and these stored values, by bare name, of the items that match a query."""
-        stages = [*self._unwinding(), {"$replaceWith": "$item"}] if self.place.field else []
         shown = dict.fromkeys(["_id", *map(self.name, paths)], True)
-        stages += [{"$match": query or {}}, {"$project": shown}]
+        stages = [*self._matching(query or {}), {"$project": shown}]
         return self._documents.aggregate([*stages, {"$limit": limit}] if limit else stages)
 
     def read(self, path: str) -> Iterator[tuple[str, Any]]:
         """The ID and the stored, undecoded value of each item that has one."""
         name = self.name(path)
-        return ((str(row["_id"]), row[name]) for row in self.rows([name], {name: {"$ne": None}}))
+        stages = [*self._matching({name: {"$ne": None}}), {"$project": {"value": f"${name}"}}]
+        return ((str(row["_id"]), row["value"]) for row in self._documents.aggregate(stages))
 
     def find(self, path: str, condition: Any) -> set[str]:
         """The items whose field meets a MongoDB condition, such as a value."""
@@ -114,6 +114,10 @@ class Store:
     def _having(self, paths: Sequence[str], shown: Sequence[str] = ()) -> Iterable[Row]:
         query = {"$or": [{self.name(path): {"$exists": True}} for path in paths]}
         return self.rows(shown, query) if paths else ()
+
+    def _matching(self, query: Row) -> list[Row]:
+        items = [*self._unwinding(), {"$replaceWith": "$item"}] if self.place.field else []
+        return [*items, {"$match": query}]
 
     def _unwinding(self) -> list[Row]:
         return [

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ._database import root_dataset
+from ._database import leads_to, root_dataset, run_stages, stages_of
+from ._fields import mark_of
 from ._findings import findings_of, renumber_pairs
 from ._fingerprints import fingerprints, is_unchanged
 from ._inputs import Inputs
@@ -19,7 +20,7 @@ from ._overlap import score_overlap
 from ._radius import machine_clusterer
 from ._resuming import clusterer_of, read_again
 from ._writing import amend_run, check_current, write_run
-from .runs import AnalysisConfig, AnalysisResults, refresh, run_view
+from .runs import AnalysisConfig, AnalysisResults, our_runs, refresh, run_view
 
 
 def update_run(
@@ -54,7 +55,7 @@ def update_run(
     """
     machine = machine_clusterer(verbose, options)
     refresh(dataset := root_dataset(samples))
-    earlier = load_run(dataset, meant_run(samples, key))
+    earlier = load_run(dataset, _key_for(samples, key))
     clusterer = clusterer_of(earlier, machine)
     if model is not None and model_name(model) != earlier.config.model:
         raise ValueError(f"The run {earlier.key!r} was made with other vectors. Analyze again.")
@@ -106,10 +107,19 @@ def update_run(
         return amend_run(results, {"overlap_notes": [note, *results.overlap_notes]})
 
 
+def _key_for(samples: Any, key: str | None) -> str:
+    """`meant_run`, but a view also stands for the one run on patches, frames or a slice in it."""
+    dataset = root_dataset(samples)
+    within = [k for k in our_runs(dataset) if leads_to(samples, run_stages(dataset, k))]
+    is_clear = key is None and len(within) == 1 and stages_of(samples)
+    return within[0] if is_clear else meant_run(samples, key)
+
+
 def _items_now(samples: Any, earlier: AnalysisResults, has_array: bool) -> Any:
     """The run's view. A view of patches is a copy, so the caller's own may be out of date."""
     dataset, wanted = root_dataset(samples), earlier.config.view_digest
-    if view_digest(samples) not in (wanted, view_digest(dataset)):
+    is_source = not stages_of(samples) or leads_to(samples, run_stages(dataset, earlier.key))
+    if view_digest(samples) != wanted and not is_source:
         raise ValueError(f"The run {earlier.key!r} was made on another view. Pass its dataset.")
     if view_digest(samples) == wanted and (has_array or not earlier.config.place.prefix):
         return samples
@@ -142,6 +152,9 @@ def _config_for(earlier: AnalysisResults, inputs: Inputs, roles: Container[str])
     config = AnalysisConfig(**vars(earlier.config))
     config.finished, config.input_digest = False, inputs.digest
     config.embeddings_field, config.slices = inputs.vectors.field_name, slices_of(inputs.samples)
-    names = field_names(earlier.key, config.place)
+    config.similarity_index = inputs.vectors.index_key
+    dataset, names = root_dataset(inputs.samples), field_names(earlier.key, config.place)
+    # A run that was renamed keeps its fields, which the user's saved views may name.
+    names |= {r: n for r, n in earlier.config.fields.items() if r in names and mark_of(dataset, n)}
     config.fields = {r: name for r, name in names.items() if r in roles}
     return config

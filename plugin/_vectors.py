@@ -117,14 +117,15 @@ def _suits(config: Any, place: Place) -> bool:
 
 
 def _index_vectors(index: Any, ids: list[str], place: Place) -> Vectors:
-    patches_field = index.config.patches_field
-    if not _suits(index.config, place):
-        held = "whole samples" if patches_field is None else f"the patches in {patches_field!r}"
-        raise ValueError(f"The similarity index is of {held}. Pass the same patches_field.")
     # Asked for labels that it lacks, an index gives IDs that do not line up with its vectors.
     values, sample_ids, label_ids = index.get_embeddings()
     known = {item: row for row, item in enumerate(sample_ids if label_ids is None else label_ids)}
     rows = np.array([known.get(item, -1) for item in ids])
+    # An index that was made on a view of patches has their IDs, but does not name their field.
+    if rows.max() < 0 and not _suits(index.config, place):
+        patches_field = index.config.patches_field
+        held = "whole samples" if patches_field is None else f"the patches in {patches_field!r}"
+        raise ValueError(f"The similarity index is of {held}. Pass the same patches_field.")
     vectors = Vectors(ids, np.asarray(values)[rows] if known else np.empty((len(ids), 0)))
     vectors.index_key = index.key
     vectors.leave_out(rows < 0, "not in the similarity index")

@@ -15,10 +15,10 @@ from sc_estimators._threads import blocks
 from ._database import (
     dataset_of,
     replace_results,
+    replace_run,
     root_dataset,
     run_stages,
     stages_of,
-    view_definition,
     with_samples,
 )
 from ._fields import ADDED_FIELDS, RESULT_FIELDS, declare, mark_of, numbered
@@ -35,7 +35,6 @@ from .runs import (
 )
 
 _BATCH = 10_000
-_MAX_VIEW_CHARACTERS = 8_000_000  # A record holds its view, and MongoDB allows it 16 MB.
 
 
 def write_run(
@@ -64,8 +63,7 @@ def write_run(
     results.user_tagged_ids = sorted(users)
     dominating = (i for i, flag in zip(ids, columns["dominating"], strict=True) if flag)
     results.tagged_ids = [item for item in dominating if config.tag and item not in users]
-    holder = samples if len(view_definition(samples)) < _MAX_VIEW_CHARACTERS else dataset
-    holder.register_run(key, config, results=results, overwrite=True, cleanup=False)
+    replace_run(samples, results)
     if earlier is not None:
         drop_unused_fields(dataset, earlier, but_for=None)
     _finish(store, results, ids, columns, set(results.tagged_ids), verbose)

@@ -10,7 +10,8 @@ from typing import Any
 
 from sc_estimators._progress import stage
 
-from .._database import project
+from .._database import project, root_dataset
+from .._places import across_slices
 from ..runs import AnalysisResults
 from ._files import check_destination, current, new_file
 from ._rows import row_expressions
@@ -28,7 +29,8 @@ def export_csv(
 ) -> Path:
     """Write each sample's ID, file, label and results, and return the file's absolute path.
 
-    Text that a spreadsheet would take for a formula gets a leading apostrophe.
+    A sample that was left out has the reason instead of results. Text that a spreadsheet
+    would take for a formula gets a leading apostrophe.
 
     Parameters
     ----------
@@ -41,18 +43,23 @@ def export_csv(
         Show a progress bar.
     """
     target, results = check_destination(path, overwrite), current(results)
-    columns = row_expressions(results)
+    columns, left_out, config = row_expressions(results), results.left_out, results.config
+    whole = across_slices(root_dataset(results.samples), config.slices)
+    items = config.place.generate(whole) if left_out else results.items()
     groups = {i: number for number, group in enumerate(results.near_copy_groups) for i in group}
     # Without a byte-order mark, Excel reads UTF-8 as the local code page.
     with (
         new_file(target, overwrite, "utf-8-sig") as file,
-        stage("Writing the table", results.n_samples, verbose) as advance,
+        stage("Writing the table", results.n_samples + len(left_out), verbose) as advance,
     ):
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow([*columns, "near_copy_group"])
-        for row in project(results.items(), columns):
-            writer.writerow([*map(_cell, map(row.get, columns)), groups.get(str(row["id"]))])
-            advance(1)
+        writer.writerow([*columns, "near_copy_group", "left_out"])
+        for row in project(items, columns):
+            item = str(row["id"])
+            if row.get("cluster") is not None or item in left_out:
+                cells = [*map(row.get, columns), groups.get(item), left_out.get(item)]
+                writer.writerow(map(_cell, cells))
+                advance(1)
     return target
 
 

@@ -68,8 +68,7 @@ class _Tiles:
         return Tile(self._thumbnail(row), lines, ", ".join([*lines, row["id"]]), is_marked)
 
     def _thumbnail(self, row: dict[str, Any]) -> str | None:
-        if (media := media_of(row, self._results.config.place, self._has_support)) is None:
-            return None
+        media = media_of(row, self._results.config.place, self._has_support)
         sources = media.sources(self._reader)
         source = sources[len(sources) // 2]
         try:
@@ -89,7 +88,8 @@ def _largest_clusters(results: AnalysisResults, tiles: _Tiles) -> Gallery:
         rows = tiles.top(members, _MEMBERS, dominating=-1, distance=1)
         title = f"Cluster {leader['cluster']}: {leader['cluster_size']:,} {results.noun}"
         groups.append((title, [tiles.tile(r, is_marked=bool(r.get("dominating"))) for r in rows]))
-    return Gallery("The largest clusters", "Each starts with its dominating sample.", groups)
+    text = f"Each starts with its dominating {results.config.place.singular}."
+    return Gallery("The largest clusters", text, groups)
 
 
 def _near_copies(results: AnalysisResults, tiles: _Tiles) -> Gallery:
@@ -118,7 +118,8 @@ def _leaks(results: AnalysisResults, tiles: _Tiles) -> Gallery | None:
         (f"{row['train_distance']:.3g} apart", tiles.of_ids([row["id"], row["nearest_train"]]))
         for row in leaked
     ]
-    return Gallery("Leaks", "A test sample, and then its near-copy in training.", groups)
+    text = f"A test {results.config.place.singular}, and then its near-copy in training."
+    return Gallery("Leaks", text, groups)
 
 
 def _hardest(results: AnalysisResults, tiles: _Tiles) -> Gallery | None:

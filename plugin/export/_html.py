@@ -22,7 +22,6 @@ from ._plots import plots
 
 _MAX_PAIRS = 15
 _CLASS_COLUMNS = {
-    "samples": "Samples",
     "clusters": "Dominating",
     "lower_bound": "Lower bound",
     "near_copies": "Near-copies",
@@ -83,7 +82,7 @@ def _classes(results: AnalysisResults) -> dict[str, list[str]]:
     rows = order if len(order) else range(len(table["class"]))
     names = ["(no label)" if name is None else printable(name) for name in table["class"]]
     columns = {"Class": names}
-    for name, title in _CLASS_COLUMNS.items():
+    for name, title in {"samples": results.noun.capitalize(), **_CLASS_COLUMNS}.items():
         if name in table:
             columns[title] = [_text(v, is_name=name == "overlaps_with") for v in table[name]]
     return {title: [column[row] for row in rows] for title, column in columns.items()}

@@ -16,6 +16,7 @@ from PIL import Image
 import fiftyone_sample_complexity as fosc
 from fiftyone_sample_complexity.cli import main
 from fiftyone_sample_complexity.export import _csv
+from tests import kinds
 from tests.datasets import digits_dataset, digits_folder
 
 
@@ -31,10 +32,22 @@ def test_the_csv_holds_each_measured_samples_results(dataset, tmp_path):
     assert table.index.tolist() == view.values("id")
     assert table["filepath"].tolist() == view.values("filepath")
     assert table["label"].tolist() == view.values("ground_truth.label")
-    assert list(table)[2:-1] == list(results.read())
+    assert list(table)[2:] == [*results.read(), "near_copy_group", "left_out"]
     for role, values in results.read().items():
         assert table[role].tolist() == pytest.approx(values.tolist()), role
     assert table["near_copy_group"].dropna().to_dict() == {dataset.first().id: 0, twin: 0}
+
+
+def test_what_was_left_out_has_a_row_and_patches_are_called_patches(tmp_path):
+    dataset = kinds.patches(tmp_path).dataset
+    lacking = (sample := dataset.first()).objects.detections[1]
+    lacking.vectors = None
+    sample.save()
+    results = fosc.analyze(dataset.limit(2), None, "vectors", patches_field="objects")
+    table = read_csv(fosc.export_csv(results, tmp_path / "rows.csv"))
+    assert len(table) == 12 and table["left_out"].dropna().to_dict() == {lacking.id: "no vector"}
+    assert table.index[table["cluster"].isna()].tolist() == [lacking.id]
+    assert "another patch" in str(results) and "sample" not in str(results).lower()
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):

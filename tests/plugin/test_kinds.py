@@ -84,7 +84,7 @@ def test_a_model_sees_each_items_own_pixels_once(make, tmp_path, monkeypatch):
 
 def test_every_kind_of_run_survives_a_clone_and_a_restart(tmp_path):
     cases = []
-    for make in (kinds.images, kinds.patches, kinds.groups, kinds.clips, kinds.frames):
+    for make in KINDS:
         (root := tmp_path / make.__name__).mkdir()
         kind = make(root)
         before = snapshot(kind.dataset)
@@ -295,6 +295,7 @@ def test_curation_works_on_the_items(make, tmp_path):
     before = snapshot(dataset)
     fosc.analyze(kind.samples, embeddings="vectors", eps=30, **kind.options, **QUICK)
     ids = stored(kind, "id")
+    given = kind.options | {"verbose": False} if kind.options else given
     assert len(fosc.select_coreset(dataset, budget=6, **given).coreset_view()) == 6
     assert len(fosc.rank_hard_samples(dataset, **given).hard_view()) == COUNT
     results = fosc.find_conflicts(dataset, eps=45, **given)

@@ -10,6 +10,7 @@ from fiftyone import ViewField as F
 import fiftyone_sample_complexity as fosc
 from fiftyone_sample_complexity import _database
 from fiftyone_sample_complexity._store import Store
+from tests import kinds
 from tests.datasets import snapshot
 
 
@@ -118,6 +119,15 @@ def test_fields_that_the_user_has_made_their_own_survive(dataset):
     assert not dataset.has_field("sc_distance") and "dominating" not in dataset.distinct("tags")
 
 
+def test_results_that_serve_as_labels_or_were_cloned_are_not_overwritten(dataset):
+    clone = analyze(dataset).redundant_view().clone()
+    with pytest.raises(ValueError, match="needs the field 'sc_cluster'"):
+        analyze(dataset, label_field="sc_cluster", key="sc")
+    before = snapshot(clone)
+    clone.delete_run(analyze(clone).key)
+    assert snapshot(clone) == before
+
+
 def test_unsaved_settings_and_missing_tag_lists_are_safe(dataset):
     dataset.clear_sample_field("tags")
     dataset.info["note"] = "unsaved"
@@ -158,6 +168,14 @@ def test_a_million_ids_fit_the_record_and_the_commands(dataset):
     assert len(_database.view_definition(results.dominating_view())) < 200
     dataset.delete_run("sc")
     assert "dominating" not in dataset.distinct("tags") and not dataset.has_field("sc_cluster")
+
+
+def test_a_view_that_its_copies_make_too_large_for_the_record(tmp_path):
+    dataset = kinds.frame_patches(tmp_path).dataset
+    view = dataset.match(F("filepath") != "x" * 5_000_000)
+    assert analyze(view, patches_field="frames.objects").finished
+    with pytest.raises(ValueError, match="too large to store"):
+        fosc.update_run(dataset)
 
 
 def test_other_media_with_vectors():

@@ -56,3 +56,13 @@ def test_what_the_user_takes_over_stays_through_a_rerun_and_a_deletion(dataset):
     assert dataset.list_saved_views() == ["sc: redundant"]
     assert len(dataset.load_saved_view("sc: redundant")) == 3
     assert sidebar(dataset)["sample complexity: sc"] == ["filepath"]
+
+
+def test_a_field_that_the_user_has_deleted_is_not_listed_again(dataset):
+    before = snapshot(dataset)
+    analyze(dataset)
+    dataset.delete_sample_field("sc_distance")
+    fosc.rank_hard_samples(dataset, verbose=False)
+    assert "sc_distance" not in sidebar(dataset)["sample complexity: sc"]
+    dataset.delete_run("sc")
+    assert snapshot(dataset) == before

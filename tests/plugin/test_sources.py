@@ -131,3 +131,35 @@ def test_a_zoo_model_by_name_embeds_crops(tmp_path, monkeypatch):
     found = [d.embedding_tiny_torch for s in dataset.limit(6) for d in s.objects.detections]
     with (model := torch_model()):
         assert np.array(found) == pytest.approx(model.embed_all(list(PICTURES)), abs=1e-5)
+
+
+def test_an_index_that_was_made_on_a_view_of_patches(tmp_path):
+    view = kinds.patches_view(tmp_path).samples
+    fob.compute_similarity(view, embeddings=X, brain_key="near")
+    assert cluster(view, embeddings="near").read()["cluster"].tolist() == EXPECTED
+
+
+def test_patches_in_the_result_of_a_similarity_search(tmp_path):
+    dataset = kinds.patches(tmp_path).dataset
+    fob.compute_similarity(dataset, embeddings=X[:7], brain_key="images")
+    fob.compute_similarity(dataset, "objects", embeddings="vectors", brain_key="objects")
+    first, patches = dataset.first(), dataset.to_patches("objects")
+    views = {
+        6: dataset.sort_by_similarity(first.id, k=1, dist_field="mine", brain_key="images"),
+        9: patches.sort_by_similarity(patches.first().id, k=9, brain_key="objects"),
+    }
+    dataset.set_values("mine", [5.0] * 7)
+    before = snapshot(dataset)
+    for count, view in views.items():
+        assert cluster(view, patches_field="objects", embeddings="vectors").n_samples == count
+        assert fosc.update_run(dataset).last_update["kept"] == count
+        dataset.delete_run("sc")
+        assert snapshot(dataset) == before
+
+
+def test_classes_that_a_view_has_renamed_are_those_of_the_run(images):
+    view = images.map_labels("ground_truth", {"one": "more", "two": "more"})
+    results = cluster(view, "ground_truth", embeddings="vectors")
+    assert results.items().values(results.label_path()) == view.values("ground_truth.label")
+    assert len(fosc.confusion_view(results, "zero", "more")) == COUNT
+    assert "label" not in cluster(images.limit(3), "site", embeddings="vectors").config.fields

@@ -12,7 +12,7 @@ from fiftyone_sample_complexity._store import Store
 from fiftyone_sample_complexity.cli import main
 from sc_estimators import JSOverlapScorer
 from sc_estimators.embedding import _embedder
-from tests import oracle
+from tests import kinds, oracle
 from tests.datasets import X, digits_folder, snapshot, y
 
 
@@ -191,6 +191,38 @@ def test_patches_are_updated_in_their_samples():
     assert len(after) == 61 and (after["cluster"].reindex(before.index) == before).sum() == 59
     tagged = dataset.select_labels(tags="dominating").values("things.detections.id", unwind=True)
     assert set(tagged) == set(after["representative"]) and len(tagged) == results.n_clusters
+
+
+def test_a_view_of_groups_is_updated_on_the_slice_that_it_showed(tmp_path):
+    dataset = kinds.groups(tmp_path).dataset
+    right, view = dataset.select_group_slices("right"), dataset.match_tags("chosen")
+    right.limit(5).tag_samples("chosen")
+    view.group_slice = "right"
+    fosc.analyze(view, None, "vectors")
+    for count, samples in ((6, dataset), (7, view)):
+        right.limit(count).tag_samples("chosen")
+        assert fosc.update_run(samples).items().count_values("group.name") == {"right": count}
+
+
+def test_held_results_keep_their_key_and_a_renamed_run_its_fields(dataset):
+    first = fosc.analyze(dataset, None, "vectors")
+    dataset.delete_samples(dataset.first())
+    fosc.update_run(dataset)
+    assert first.key == "sc"
+    dataset.rename_run("sc", "mine")
+    dataset.delete_samples(dataset.first())
+    assert fosc.update_run(dataset).config.fields == first.config.fields
+    assert dataset.count("sc_cluster") == 148
+
+
+def test_the_order_of_logits_outlasts_an_update(dataset):
+    dataset.set_values("scores", list(3 * np.eye(3)[y]))
+    names = ["zero", "one", "two"]
+    overlap = fosc.score_overlap(dataset, "auto", "vectors", logits="scores", classes=names).overlap
+    dataset.delete_samples(dataset.first())
+    results = fosc.update_run(dataset)
+    assert results.overlap_options["classes"] == names and "failed" not in str(results)
+    assert np.allclose(results.overlap, overlap, atol=0.01)
 
 
 def test_the_command_embeds_only_a_folders_new_images(tmp_path, monkeypatch, capsys):
