@@ -16,6 +16,7 @@ operators:
   - find_conflicts
   - rank_hard_samples
   - measure_saturation
+  - compare_variants
   - sweep_eps
   - change_eps
   - compute_map

@@ -17,6 +17,7 @@ _HOMES = {
     "cluster_view": "_views",
     "compare_runs": "_comparing",
     "compare_splits": "_splits",
+    "compare_variants": "_variants",
     "compute_map": "_mapping",
     "confusion_view": "_views",
     "delete_run": "_listing",

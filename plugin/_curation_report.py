@@ -10,6 +10,13 @@ import pandas as pd
 if TYPE_CHECKING:
     from .runs import AnalysisResults
 
+_VARIANT = {
+    "samples": "{:,}",
+    "tree_nodes": "a tree of {:,.0f} nodes",
+    "mlp_accuracy": "an MLP at {:.1%}",
+    "max_overlap": "overlap up to {:.2f}",
+}
+
 
 def curation_findings(results: AnalysisResults) -> Iterator[str]:
     """A sentence or two for each measure that the run has."""
@@ -33,6 +40,18 @@ def curation_findings(results: AnalysisResults) -> Iterator[str]:
         yield f"Tagged as splits with no near-copy between them: {'; '.join(parts)}."
     if found := results.saturation:
         yield _saturation(found, results.config.place.singular)
+    if found := results.variants:
+        yield from _variants(found)
+
+
+def _variants(found: dict[str, Any]) -> Iterator[str]:
+    table = pd.DataFrame(found["table"])
+    yield f"Variants at ε = {found['eps']:.3g}, with vectors from {found['vectors'] or 'an array'}:"
+    for row in table.to_dict("records"):
+        parts = [
+            form.format(row[name]) for name, form in _VARIANT.items() if pd.notna(row.get(name))
+        ]
+        yield f"{row['variant']}: {row['clusters']:,} clusters of {', '.join(parts)}."
 
 
 def _budgets(curve: pd.DataFrame) -> str:

@@ -33,14 +33,14 @@ def embed(samples: Any, ids: list[str], named: str | None, model: Any, **setting
             "Only images and videos can be embedded, and these samples are of type "
             f"{samples.media_type!r}. Name a field of vectors as the embeddings."
         )
-    store, title, found = Store(dataset, place), str(model_name(model)), _media(samples, place)
+    store, title, found = Store(dataset, place), str(model_name(model)), pictures(samples, place)
     name, media = _field_for(store, named, title), [found[item] for item in ids]
     stamps = [item.stamp() for item in media]
     embedder, reader = embedder_for(model, **settings), Reader()
     if (mark := mark_of(dataset, name)) is None:
         vectors, missing = Vectors(ids, np.empty((len(ids), 0)), name), list(range(len(ids)))
         # The size holds for the whole field, so it must suit more than this view.
-        others = _media(across_slices(backing_dataset(samples)), place).values()
+        others = pictures(across_slices(backing_dataset(samples)), place).values()
         embedder.size = embedder.size_for([item.sources(reader)[0] for item in others])
     else:
         # A generated view is a copy, which may lack the newest vectors.
@@ -58,7 +58,7 @@ def embed(samples: Any, ids: list[str], named: str | None, model: Any, **setting
         pending.clear()
 
     missing.sort(key=lambda row: media[row][:2])  # Then each file is opened once.
-    for row, outcome in _outcomes(embedder, ((row, media[row].sources(reader)) for row in missing)):
+    for row, outcome in outcomes(embedder, ((row, media[row].sources(reader)) for row in missing)):
         if isinstance(outcome, str):
             vectors.left_out.setdefault(ids[row], f"cannot read {media[row].path}: {outcome}")
             continue
@@ -75,7 +75,7 @@ def embed(samples: Any, ids: list[str], named: str | None, model: Any, **setting
     return vectors
 
 
-def _media(samples: Any, place: Place) -> dict[str, Media]:
+def pictures(samples: Any, place: Place) -> dict[str, Media]:
     """The picture of each item."""
     # Clips have a support and the ID of their video, and so does a dataset cloned from them.
     has_support = samples.has_field("support") and samples.has_field("sample_id")
@@ -83,7 +83,7 @@ def _media(samples: Any, place: Place) -> dict[str, Media]:
     return {str(row["_id"]): media_of(row, place, has_support) for row in rows}
 
 
-def _outcomes(
+def outcomes(
     embedder: Any, items: Iterable[tuple[int, list[Any]]]
 ) -> Iterator[tuple[int, np.ndarray | str]]:
     """Each row's vector, from all of its images; or why one of them cannot be read."""

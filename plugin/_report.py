@@ -117,6 +117,7 @@ def notes(results: AnalysisResults) -> list[str]:
     lines += _some(results.overlap_notes)
     if results.capacity is not None:
         lines += [*results.capacity["notes"], results.capacity["bounds"]["meaning"][0]]
+    lines += _some((results.variants or {}).get("notes", []))
     if results.left_out:
         lines.append(f"Left out: {len(results.left_out):,}.")
         item = results.config.place.singular.capitalize()

@@ -12,7 +12,13 @@ import numpy as np
 import pandas as pd
 from fiftyone.core.runs import Run, RunConfig
 
-from sc_estimators import BudgetDisplay, CapacityDisplay, OverlapDisplay, SaturationDisplay
+from sc_estimators import (
+    BudgetDisplay,
+    CapacityDisplay,
+    OverlapDisplay,
+    SaturationDisplay,
+    VariantDisplay,
+)
 
 from ._database import build_view, root_dataset, run_stages, stages_of
 from ._fields import RESULT_FIELDS, delete_fields, mark_of
@@ -29,10 +35,11 @@ METHOD = "sample-complexity"
 _FROM_INPUTS = {
     "capacity": (),
     "budget_curve": (),
+    "made_splits": (),
     "coreset": ("rank",),
     "splits": ("leaked", "uncovered", "nearest_train", "train_distance"),
 }
-_FROM_DISTANCES = {"eps_curve": (), "recount": (), "map": ("map_point",)}
+_FROM_DISTANCES = {"eps_curve": (), "recount": (), "variants": (), "map": ("map_point",)}
 _FROM_CLUSTERS = {
     "dominating_capacity": (),
     "saturation": (),
@@ -163,6 +170,7 @@ class AnalysisResults(RunItems):
     splits: dict[str, Any] | None = None
     made_splits: dict[str, Any] | None = None
     saturation: dict[str, Any] | None = None
+    variants: dict[str, Any] | None = None
     cluster_sizes: dict[str, Any] | None = None
     eps_curve: dict[str, Any] | None = None
     map: dict[str, Any] | None = None
@@ -219,6 +227,16 @@ class AnalysisResults(RunItems):
         if self.saturation is None:
             raise ValueError(f"The run {self.key!r} has no saturation. Call measure_saturation.")
         return SaturationDisplay(self.saturation["curves"]).plot(ax)
+
+    def variant_table(self) -> pd.DataFrame:
+        """What `compare_variants` found, with a row for each variant."""
+        if self.variants is None:
+            raise ValueError(f"The run {self.key!r} has no variants. Call compare_variants.")
+        return pd.DataFrame(self.variants["table"]).set_index("variant")
+
+    def plot_variants(self) -> VariantDisplay:
+        """Draw that table, above each variant's capacity curves."""
+        return VariantDisplay(self.variant_table(), (self.variants or {})["curves"]).plot()
 
     def inherit(self, earlier: AnalysisResults | None) -> None:
         """Keep what still holds of an earlier run on the same inputs, with its fields."""

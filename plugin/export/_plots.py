@@ -31,6 +31,7 @@ def plots(results: AnalysisResults) -> dict[str, dict[str, Any]]:
         "capacity": (results.capacity, results.plot_capacity),
         "budget": (results.budget_curve, results.plot_budget),
         "saturation": (results.saturation, results.plot_saturation),
+        "variants": (results.variants, results.plot_variants),
     }
     with off_screen(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables spell the names out.

@@ -11,6 +11,7 @@ from ._review import FindConflicts, RankHardSamples
 from ._saturation import MeasureSaturation
 from ._splits import CompareSplits, MakeSplits
 from ._updating import UpdateRun
+from ._variants import CompareVariants
 
 OPERATORS = (
     Analyze,
@@ -23,6 +24,7 @@ OPERATORS = (
     FindConflicts,
     RankHardSamples,
     MeasureSaturation,
+    CompareVariants,
     SweepEps,
     ChangeEps,
     ComputeMap,
