@@ -278,7 +278,9 @@ class EpsilonClusterer(
     def _radii(self, graphs: ClassGraphs, search: Search) -> tuple[float, float]:
         eps, copy_eps = self.eps, self.copy_eps
         if "auto" in (eps, copy_eps) or self.n_clusters is not None:
-            radii = automatic_radii(graphs.metric, graphs.distinct, graphs.resources.threads)
+            needs_eps = eps == "auto" or self.n_clusters is not None
+            threads = graphs.resources.threads
+            radii = automatic_radii(graphs.metric, graphs.distinct, threads, needs_eps)
             copy_eps = radii.copy_eps if copy_eps == "auto" else copy_eps
             eps = radii.eps if eps == "auto" else eps
             if self.n_clusters is not None:

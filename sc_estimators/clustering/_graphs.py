@@ -33,6 +33,7 @@ _SEARCH_BYTES, _KEPT_BYTES = 48, 16  # For each pair: while cliques are searched
 # Past both of these a graph is streamed even where it would fit, which is faster.
 _STORED_PAIRS, _STORED_PAIRS_PER_ROW = 2**23, 256
 _PAIRS_PER_LENGTH = 10_000  # Screening so many pairs costs what measuring one does.
+_LENGTHS_PER_PLAN = 8192  # And so many could be measured while a search is planned and encoded.
 
 
 class Dense(NamedTuple):
@@ -79,7 +80,8 @@ class ClassGraphs:
         self._kept_per_row = resources.memory / 4 / _KEPT_BYTES / rows
         if not keep:  # A graph of all the rows may still spare `chains` a search.
             is_whole = distinct.classes[0] == distinct.classes[-1]
-            self._kept_per_row = min(self._kept_per_row, is_whole * rows / _PAIRS_PER_LENGTH)
+            lengths = rows**2 / _PAIRS_PER_LENGTH + _LENGTHS_PER_PLAN
+            self._kept_per_row = min(self._kept_per_row, is_whole * lengths / rows)
 
     def chains(self, radius: float, verbose: bool) -> np.ndarray:
         """`copy_groups` of all the rows. The kept graphs are let go."""

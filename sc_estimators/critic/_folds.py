@@ -65,7 +65,7 @@ def split_rows(
     values = np.arange(distinct.points.size).repeat(distinct.weights)
     if copy_labels is None:
         metric = get_metric(metric_name)
-        radius = automatic_radii(metric, distinct, threads, within_classes=False).copy_eps
+        radius = automatic_radii(metric, distinct, threads, needs_eps=False).copy_eps
         resources = Resources.of(threads, device=graph_device(device))
         groups = copy_groups(metric, distinct.points, radius, resources, verbose)[values]
     else:

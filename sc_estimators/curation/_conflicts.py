@@ -76,7 +76,7 @@ def find_conflicts(
     labelled = np.flatnonzero(codes >= 0)
     distinct = distinct_rows(Points(X, labelled), codes[labelled], threads)
     if copy_eps == "auto":
-        copy_eps = automatic_radii(measure, distinct, threads, within_classes=False).copy_eps
+        copy_eps = automatic_radii(measure, distinct, threads, needs_eps=False).copy_eps
     if eps == "auto":
         eps = coverage_radius(measure, distinct.pool(), float(copy_eps), threads)
     eps, copy_eps, points = float(eps), float(copy_eps), distinct.points

@@ -123,9 +123,13 @@ def _far_views(
     Each view is a stride, the queries that could still meet a jump, and their distances.
     """
     views, stride = [], 1
-    farthest = metric.nearest(queries, pool.sample(_PROBES), _PROBES, threads)[:, -1]
+    # Within a factor of two, no row is farther from a query than this one is, or its probes.
+    anchor, probes = pool.take(np.zeros(queries.size + _PROBES, np.intp)), pool.sample(_PROBES)
+    others = Points(pool.values, np.append(queries.rows, probes.rows))
+    spans = metric.paired(others, anchor.take(slice(others.size)), threads)
+    farthest = np.maximum(spans[: queries.size], spans[queries.size :].max())
     rows = np.arange(queries.size)
-    while len(rows := rows[distances[:, -1] < farthest[rows] / _SURE_JUMP**metric.power]):
+    while len(rows := rows[distances[:, -1] < farthest[rows] / (_SURE_JUMP / 2) ** metric.power]):
         stride *= THINNING
         thinned = pool.take(slice(None, None, -stride))
         distances = neighbor_distances(metric, queries.take(rows), thinned, threads)

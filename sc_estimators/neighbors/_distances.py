@@ -43,12 +43,17 @@ def rescaling(total: Any) -> Any:
     )
 
 
+@formula
+def _square(x: Any, y: Any, scale: float) -> Any:
+    difference = (np.float64(x) - np.float64(y)) * scale
+    return difference * difference
+
+
 @lean_kernel
 def _squares(x: np.ndarray, y: np.ndarray, scale: float) -> float:
     total = 0.0
     for column in range(len(x)):
-        difference = (np.float64(x[column]) - np.float64(y[column])) * scale
-        total += difference * difference
+        total += _square(x[column], y[column], scale)
     return total
 
 
@@ -139,10 +144,32 @@ def pair_distances(
     X: np.ndarray, x_rows: np.ndarray, Y: np.ndarray, y_rows: np.ndarray, cosine: bool
 ) -> np.ndarray:
     """The distance from ``X[x_rows[p]]`` to ``Y[y_rows[p]]`` for each p."""
-    distances = np.empty(len(x_rows))
+    distances = np.zeros(len(x_rows))
+    if not cosine:
+        _squares_by_fours(X, x_rows, Y, y_rows, distances)
     for pair in range(len(x_rows)):
-        distances[pair] = distance(X[x_rows[pair]], Y[y_rows[pair]], cosine)
+        if SMALL < distances[pair] < LARGE:
+            distances[pair] = math.sqrt(distances[pair])
+        else:
+            distances[pair] = distance(X[x_rows[pair]], Y[y_rows[pair]], cosine)
     return distances
+
+
+@lean_kernel
+def _squares_by_fours(
+    X: np.ndarray, x_rows: np.ndarray, Y: np.ndarray, y_rows: np.ndarray, out: np.ndarray
+) -> None:
+    """`_squares` of four pairs at a time: an ordered sum alone waits for each of its additions."""
+    for p in range(0, len(x_rows) - 3, 4):
+        x0, x1, x2, x3 = X[x_rows[p]], X[x_rows[p + 1]], X[x_rows[p + 2]], X[x_rows[p + 3]]
+        y0, y1, y2, y3 = Y[y_rows[p]], Y[y_rows[p + 1]], Y[y_rows[p + 2]], Y[y_rows[p + 3]]
+        a = b = c = d = 0.0
+        for column in range(len(x0)):
+            a += _square(x0[column], y0[column], 1.0)
+            b += _square(x1[column], y1[column], 1.0)
+            c += _square(x2[column], y2[column], 1.0)
+            d += _square(x3[column], y3[column], 1.0)
+        out[p], out[p + 1], out[p + 2], out[p + 3] = a, b, c, d
 
 
 @unordered_kernel

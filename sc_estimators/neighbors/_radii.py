@@ -32,23 +32,23 @@ class Radii(NamedTuple):
 
 @serial_blas()
 def automatic_radii(
-    metric: Metric, distinct: Distinct, threads: int, within_classes: bool = True
+    metric: Metric, distinct: Distinct, threads: int, needs_eps: bool = True
 ) -> Radii:
     """`eps` is about the median distance from a row to the nearest other one of its class.
 
     Where most rows have near-copies, that would measure their noise, so `eps` is then the
-    radius that makes each set of copies one cluster. `within_classes` has no effect on
-    `copy_eps`, and takes half the time.
+    radius that makes each set of copies one cluster. Unless it `needs_eps`, both are `copy_eps`.
     """
     pool, spans = distinct.pool(), distinct.spans()
-    queries, distances = _sample(metric, pool, _QUERIES, threads)
+    count = _copy_queries(pool)
+    queries, distances = _sample(metric, pool, slice(count), threads)
     if not queries.size:
         return Radii(_least(metric), _least(metric))
     copy_eps, mostly_copies = copy_radius(metric, queries, pool, distances, len(spans), threads)
-    if mostly_copies:
+    if mostly_copies or not needs_eps:
         return Radii(copy_eps, copy_eps)
 
-    if within_classes and len(spans) > 1:
+    if len(spans) > 1:
         is_query = distinct.hashes <= np.unique(distinct.hashes)[:_QUERIES][-1]
         found = [
             neighbor_distances(metric, rows.take(is_query[span]), rows, threads)
@@ -58,6 +58,8 @@ def automatic_radii(
         within = np.vstack([distances[:0], *found])
         if (measured := np.isfinite(within[:, 0])).any():  # Or every class is a single point.
             distances = within[measured]
+    elif count < min(_QUERIES, pool.size):
+        distances = np.vstack([distances, _sample(metric, pool, slice(count, _QUERIES), threads)[1]])
     lowest, median = np.quantile(distances[:, 0], [_LOWEST_QUANTILE, 0.5], method="higher")
     return Radii(
         max(float(np.clip(_thinning_limit(distances), lowest, median)), copy_eps), copy_eps
@@ -73,10 +75,11 @@ def leak_radius(metric: Metric, distinct: Distinct, threads: int) -> float:
     query's spacing is read beyond the last small jump among its first neighbours.
     """
     pool = distinct.pool()
-    queries, distances = _sample(metric, pool, _TAIL_QUERIES, threads)
+    queries, distances = _sample(metric, pool, slice(_TAIL_QUERIES), threads)
     if not queries.size:
         return _least(metric)
-    few = queries.take(slice(_QUERIES)), pool, distances[:_QUERIES], len(distinct.spans()), threads
+    count = _copy_queries(pool)
+    few = queries.take(slice(count)), pool, distances[:count], len(distinct.spans()), threads
     copy_eps, widest = copy_radius(metric, *few)[0], copy_radius(metric, *few, _LEAK_SHARE)[0]
     first = distances[:, :_LOOSE_COPIES]
     jumps = (first[:, 1:] / _LOOSE_JUMP**metric.power > first[:, :-1]) & np.isfinite(first[:, 1:])
@@ -107,12 +110,17 @@ def coverage_radius(metric: Metric, pool: Points, copy_eps: float, threads: int)
     return float(np.nextafter(np.quantile(found, _COVERED, method="higher"), np.inf))
 
 
-def _sample(metric: Metric, pool: Points, count: int, threads: int) -> tuple[Points, np.ndarray]:
-    """Those of the first rows that have a neighbour above zero, and their `neighbor_distances`."""
-    queries = pool.take(slice(count))
+def _sample(metric: Metric, pool: Points, rows: slice, threads: int) -> tuple[Points, np.ndarray]:
+    """Those of these rows that have a neighbour above zero, and their `neighbor_distances`."""
+    queries = pool.take(rows)
     distances = neighbor_distances(metric, queries, pool, threads)
     measured = np.isfinite(distances[:, 0])
     return queries.take(measured), distances[measured]
+
+
+def _copy_queries(pool: Points) -> int:
+    """The radius of copies lies in a wide gap, so a rougher sample serves a small fit."""
+    return min(max(pool.size // 8, _QUERIES // 4), _QUERIES)
 
 
 def _least(metric: Metric) -> float:
