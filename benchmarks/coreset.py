@@ -11,16 +11,14 @@ from functools import cache
 
 import numpy as np
 import torch
-from apricot import FacilityLocationSelection
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import euclidean_distances
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from torch import nn
 
-from benchmarks import datasets
+from benchmarks import datasets, peers
 from benchmarks.timing import best_time, in_new_process, print_machine, print_row, time_and_memory
 from sc_estimators import CoresetSelector, EpsilonClusterer
 
@@ -70,10 +68,7 @@ def dominating(X, counts, seed):
 
 @by_class
 def apricot(X, counts, seed):
-    """Its own Euclidean similarity, from a matrix product, which is faster than it makes it."""
-    squares = euclidean_distances(X, squared=True).astype(float)
-    selection = FacilityLocationSelection(max(counts), "precomputed", optimizer="lazy")
-    ranking = selection.fit(squares.max() - squares).ranking
+    ranking = peers.facility_location(X, max(counts))
     return [ranking[:count] for count in counts]
 
 
@@ -151,8 +146,8 @@ PAIR = {"stratified random": random, "`CoresetSelector`": selected}
 
 
 def mlp():
-    peers = {"dominating samples": dominating, "apricot": apricot, "`find_unique`": brain}
-    table("An MLP", PAIR | peers, mlp_accuracy)
+    others = {"dominating samples": dominating, "apricot": apricot, "`find_unique`": brain}
+    table("An MLP", PAIR | others, mlp_accuracy)
 
 
 def harder():

@@ -1,6 +1,6 @@
 """Leaks, coverage, conflicts, saturation and the sampler, on real data.
 
-Arguments name the parts to run: leaks, coverage, conflicts, saturation, sampler, speed.
+Arguments name the parts to run: leaks, coverage, conflicts, saturation, sampler.
 """
 
 import os
@@ -11,18 +11,15 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
-from scipy.sparse.csgraph import connected_components
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import pairwise_distances_argmin_min
-from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict, learning_curve
-from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
-from sklearn.neural_network import MLPClassifier
-from sklearn.preprocessing import StandardScaler
+from sklearn.model_selection import cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
 from torch import nn
 
 import sc_estimators as sc
 from benchmarks import datasets
-from benchmarks.timing import best_time, print_machine, print_row
+from benchmarks.timing import print_row
 from sc_estimators.embedding import ImageEmbedder
 
 # Side, format and quality.
@@ -162,61 +159,8 @@ def sampler():
             print_row(name, label, *(f"{steps:,.0f}" for steps in np.median(found, axis=0)))
 
 
-def speed():
-    print_machine()
-    print_row("Job", "Rows", "Ours", "Peer", "Its time", "Ratio", header=True)
-    X, y = datasets.cifar10(datasets.RESNET)
-    order = np.random.default_rng(0).permutation(len(X))
-    for size in (3_000, 30_000):
-        x, labels, cut = X[order[:size]], y[order[:size]], size * 2 // 3
-        for job, ours, peer_name, peer in _jobs(x, labels, cut):
-            repeats = 1 if job == "`check_budget`" else 2
-            ours, peer = best_time(ours, 2)[0], best_time(peer, repeats)[0]
-            times = f"{ours:.3g} s", peer_name, f"{peer:.3g} s", f"{peer / ours:.1f}×"
-            print_row(job, f"{size:,}", *times)
-
-
-def _jobs(x, y, cut):
-    def both_ways():
-        return [
-            NearestNeighbors(n_neighbors=1).fit(a).kneighbors(b) for a, b in (sides, sides[::-1])
-        ]
-
-    def folds():
-        graph = NearestNeighbors(radius=0.35).fit(x).radius_neighbors_graph()
-        return list(StratifiedGroupKFold(shuffle=True).split(x, y, connected_components(graph)[1]))
-
-    def curve():
-        sizes = [0.0125, 0.025, 0.0625, 0.125, 0.25, 0.625, 1.0]
-        z = StandardScaler().fit_transform(x)
-        return learning_curve(MLPClassifier(128), z, y, train_sizes=sizes, n_jobs=-1)
-
-    sides = x[:cut], x[cut:]
-    return [
-        (
-            "`compare_splits`",
-            lambda: sc.compare_splits(*sides, y[:cut], y[cut:]),
-            "nearest neighbours both ways",
-            both_ways,
-        ),
-        (
-            "`LeakFreeKFold`",
-            lambda: list(sc.LeakFreeKFold().split(x, y)),
-            "radius graph, `StratifiedGroupKFold`",
-            folds,
-        ),
-        (
-            "`find_conflicts`",
-            lambda: sc.find_conflicts(x, y),
-            "10 nearest neighbours",
-            lambda: NearestNeighbors(n_neighbors=10).fit(x).kneighbors(),
-        ),
-        ("`check_budget`", lambda: sc.check_budget(x, y), "`learning_curve`, random only", curve),
-    ]
-
-
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (leaks, coverage, conflicts, saturation, sampler, speed)}
+    parts = {f.__name__: f for f in (leaks, coverage, conflicts, saturation, sampler)}
     for name in sys.argv[1:] or parts:
         parts[name]()
         print()

@@ -2,11 +2,10 @@
 
 SC_CIFAR10 names a folder with `cifar10-test/<class>/*` and `cifar10-train/<class>/*` images,
 and `cifar10-cnn-confusion.csv`: a header, and a row of a CNN's counts for each true class.
-SC_FASHION_MNIST names a folder with the IDX files; the default is where Debian's
-`dataset-fashion-mnist` puts them.
+SC_FASHION_MNIST names a folder `fashion-mnist` with the IDX files; the default is where Debian's
+`dataset-fashion-mnist` puts them. SC_MNIST names a folder with those of MNIST's test images.
 """
 
-import gzip
 import os
 from pathlib import Path
 
@@ -62,15 +61,29 @@ def stretched(X, y, rows, seed=0):
 
 def fashion_mnist(rows=30_000):
     folder = Path(os.environ.get("SC_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
-
-    def read(name, header):
-        return np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=header)
-
-    X, y = (
-        np.concatenate([read(f"{split}-{name}-ubyte.gz", header) for split in ("train", "t10k")])
-        for name, header in (("images-idx3", 16), ("labels-idx1", 8))
-    )
+    splits = (_paper_data("fashion-mnist", split, folder) for split in ("train", "test"))
+    X, y = map(np.concatenate, zip(*splits, strict=True))
     return X.reshape(-1, 784)[:rows] / np.float32(255), y[:rows]
+
+
+def moved_mnist(rows):
+    """MNIST's test digits, shuffled, as 400 central pixels; past 10,000, moved at random."""
+    from sc_estimators.studies import augment
+
+    if "SC_MNIST" not in os.environ:
+        raise SystemExit(__doc__)
+    pixels, y = _paper_data("mnist", "test", Path(os.environ["SC_MNIST"]))
+    order = np.random.default_rng(0).permutation(max(rows, len(y)))[:rows] % len(y)
+    images = pixels[order] / np.float32(255)
+    if rows > len(y):
+        images = augment(images, "affine").numpy()[:, 0]
+    return images[:, 4:-4, 4:-4].reshape(rows, -1), y[order].astype(str)
+
+
+def _paper_data(name, split, folder):
+    from sc_estimators.studies.paper._datasets import load  # It imports torch.
+
+    return load(name, split, [folder], None)
 
 
 def digits():

@@ -1,168 +1,357 @@
-"""The main job through each interface, beside what a FiftyOne user would run instead.
+"""Every feature through each interface, beside what a user would run instead.
 
-It makes temporary datasets in your FiftyOne database, and needs `sample-complexity install`.
+It makes temporary datasets in your FiftyOne database, and needs `sample-complexity install` and
+the extra `benchmarks`. SC_MNIST is as in `datasets.py`.
 """
 
+import argparse
 import logging
+import os
 import subprocess
 import sys
 import tempfile
+import warnings
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import fiftyone as fo
 import fiftyone.brain as fob
 import fiftyone.operators as foo
 import numpy as np
-import timm
-import torch
-from PIL import Image
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import cross_val_predict, train_test_split
-from sklearn.neural_network import MLPClassifier
-from sklearn.preprocessing import StandardScaler
+from sklearn.base import clone
 
 import fiftyone_sample_complexity as fosc
-from benchmarks import datasets
+import sc_estimators as sc
+from benchmarks import datasets, peers
+from benchmarks.fiftyone_io import add_vectors, temporary_dataset
 from benchmarks.timing import best_time, print_machine, print_row
-from sc_estimators import CapacityProbe, EpsilonClusterer
-from sc_estimators.embedding import ImageEmbedder
+from sc_estimators import studies
+
+SMALL, LARGE = 1000, 100_000
+QUIET = {"verbose": False}
 
 
-def compare(job, size, ours, peer_name, peer_seconds, repeats=3):
-    seconds = best_time(ours, repeats)[0]
-    times = f"{seconds:.3g} s", peer_name, f"{peer_seconds:.3g} s"
-    print_row(job, f"{size:,}", *times, f"{peer_seconds / seconds:.1f}×")
+class Feature(NamedTuple):
+    """`peer` holds steps whose times add up. `name` is the SDK's function and the operator's."""
+
+    title: str
+    peer_name: str
+    peer: tuple[Callable, ...]
+    estimator: Callable | None = None
+    name: str | None = None
+    arguments: dict | None = None
+    params: dict | None = None
+    writes: bool = False
 
 
-def clusters(X):
-    dataset = fo.Dataset()
-    dataset.add_samples(fo.Sample(f"/{row}.jpg", vectors=vector) for row, vector in enumerate(X))
-    dataset.persistent = True
-    try:
-        eps = EpsilonClusterer().fit(X).eps_
+def features(X, y):
+    """The rows that have the tag "train" come first."""
+    fitted, cut, new = sc.EpsilonClusterer().fit(X, y), len(X) * 4 // 5, len(X) // 100
+    eps, whole = fitted.eps_, sc.EpsilonClusterer().fit(X)
+    grid, merge = fitted.sweep(X, y)["eps"].tolist(), ["4", "9"]
+    earlier = np.where(np.arange(len(X)) < new, -1, fitted.labels_)
+    dbscan, by_class = (
+        partial(peers.dbscan, X, whole.eps_),
+        partial(peers.dbscan_by_class, X, y, eps),
+    )
+    losses, loop = partial(peers.held_out_losses, X, y), partial(peers.capacity, X, y)
+    copies = sc.epsilon_graph(X, whole.copy_eps_)
+    graph = partial(peers.graph, X, whole.eps_)
+    merged = studies.merge_classes(X, y, [merge])
+    return [
+        Feature(
+            "The graph",
+            "`radius_neighbors_graph`",
+            (graph,),
+            partial(sc.epsilon_graph, X, whole.eps_),
+        ),
+        Feature(
+            "A fit at a given ε",
+            "DBSCAN",
+            (dbscan,),
+            lambda: sc.EpsilonClusterer(whole.eps_).fit(X),
+        ),
+        Feature(
+            "A fit that finds its ε", "DBSCAN, given ours", (dbscan,), lambda: clone(whole).fit(X)
+        ),
+        Feature(
+            "Another ε, by class",
+            "DBSCAN",
+            (by_class,),
+            lambda: sc.EpsilonClusterer(eps).fit(X, y),
+            "change_eps",
+            {"eps": eps},
+            writes=True,
+        ),
+        Feature(
+            "Updating 1%",
+            "DBSCAN again",
+            (by_class,),
+            lambda: sc.EpsilonClusterer(eps).refit(X, y, earlier, check=False),
+        ),
+        Feature(
+            "Many ε",
+            "DBSCAN on one graph",
+            (partial(peers.sweep, X, y, grid),),
+            lambda: fitted.sweep(X, y),
+            "sweep_eps",
+        ),
+        Feature(
+            "Overlap",
+            "An MLP, 5 folds",
+            (losses,),
+            lambda: sc.JSOverlapScorer().fit(X, y),
+            "score_overlap",
+            writes=True,
+        ),
+        Feature(
+            "Capacity",
+            "A loop over both grids",
+            (loop,),
+            lambda: sc.CapacityProbe().fit(X, y),
+            "probe_capacity",
+        ),
+        Feature(
+            "A budget of 10%",
+            "apricot",
+            (partial(peers.coreset, X, y),),
+            lambda: sc.CoresetSelector().fit(X, y),
+            "select_coreset",
+            writes=True,
+        ),
+        Feature(
+            "Accuracy by budget",
+            "`learning_curve`",
+            (partial(peers.budget_curve, X, y),),
+            lambda: sc.check_budget(X, y),
+            "check_budget",
+        ),
+        Feature(
+            "Comparing splits",
+            "Nearest neighbours",
+            (partial(peers.nearest_both_ways, X[:cut], X[cut:]),),
+            lambda: sc.compare_splits(X[:cut], X[cut:], y[:cut], y[cut:]),
+            "compare_splits",
+            writes=True,
+        ),
+        Feature(
+            "Making splits",
+            "The graph, `StratifiedGroupKFold`",
+            (graph, partial(peers.group_folds, X, y, copies)),
+            lambda: sc.make_splits(X, y),
+            "make_splits",
+            {"shares": {"a": 4, "b": 1}},
+            writes=True,
+        ),
+        Feature(
+            "Label conflicts",
+            "10 nearest neighbours",
+            (partial(peers.ten_nearest, X),),
+            lambda: sc.find_conflicts(X, y),
+            "find_conflicts",
+            writes=True,
+        ),
+        Feature(
+            "Hard samples",
+            "DBSCAN, an MLP's losses",
+            (by_class, losses),
+            lambda: sc.rank_hard_samples(X, y),
+            "rank_hard_samples",
+            writes=True,
+        ),
+        Feature(
+            "Saturation",
+            "DBSCAN on subsets",
+            (partial(peers.saturation, X, y, eps),),
+            lambda: sc.measure_saturation(X, y),
+            "measure_saturation",
+        ),
+        Feature("The map", "t-SNE", (partial(peers.layout, X),), None, "compute_map"),
+        Feature(
+            "A class merge",
+            "Those three, twice",
+            (by_class, losses, loop) * 2,
+            lambda: studies.compare_variants({"as is": (X, y), "merged": merged}),
+            "compare_variants",
+            {"merge": [merge]},
+            {"merge": merge, "augmentations": []},
+        ),
+        Feature(
+            "A sampler's epoch",
+            "`WeightedRandomSampler`",
+            (partial(peers.weighted_epoch, fitted.labels_),),
+            lambda: list(sc.ClusterSampler(fitted)),
+        ),
+    ]
 
-        def brain(embeddings):
-            return best_time(
-                lambda: fob.compute_near_duplicates(dataset, eps, embeddings=embeddings), 2
-            )[0]
 
-        compare(
-            "`EpsilonClusterer.fit`",
-            len(X),
-            lambda: EpsilonClusterer().fit(X),
-            "Brain, given the array",
-            brain(X),
-        )
-        from_field = brain("vectors")
-        context = {"dataset": dataset, "params": {"embeddings": "vectors"}}
-        for job, run in {
-            "`analyze`": lambda: fosc.analyze(dataset, embeddings="vectors", verbose=False),
-            "Operator": lambda: foo.execute_operator("@sc/sample-complexity/analyze", context),
-        }.items():
-            compare(job, len(X), run, "Brain, from the field", from_field)
-
-        def process(*command):
-            return lambda: subprocess.run(command, check=True, capture_output=True)
-
-        script = (
-            "import fiftyone as fo, fiftyone.brain as fob; fob.compute_near_duplicates("
-            f"fo.load_dataset({dataset.name!r}), {eps}, embeddings='vectors')"
-        )
-        command = Path(sys.executable).with_name("sample-complexity")
-        ours = process(command, "analyze", dataset.name, "--embeddings", "vectors", "--no-app")
-        peer = best_time(process(sys.executable, "-c", script), 2)[0]
-        compare("Command", len(X), ours, "Brain, in a script", peer)
-    finally:
-        dataset.delete()
-
-
-def on_own_thread(function, *arguments):
+def on_own_thread(function):
     """A thread that has run torch keeps its OpenMP pool, which halves the next thread's speed.
 
     Operators work on a thread of their own, and in the App's server no other holds a pool.
     """
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(function, *arguments, verbose=False).result()
+        return pool.submit(function).result()
 
 
-def measures(X, y):
-    """The peers read the vectors and labels with `values`, and store nothing."""
-    dataset = fo.Dataset()
-    dataset.add_samples(
-        fo.Sample(f"/{row}.jpg", vectors=X[row], ground_truth=fo.Classification(label=str(y[row])))
-        for row in range(len(X))
+def operator(name, dataset, params):
+    def run():
+        context = {"dataset": dataset, "params": params}
+        result = foo.execute_operator(f"@sc/sample-complexity/{name}", context)
+        result.raise_exceptions()
+
+    return run
+
+
+def process(*command, **environment):
+    options = {"check": True, "capture_output": True, "env": os.environ | environment}
+    return lambda: subprocess.run(list(map(str, command)), **options)
+
+
+def python(program, **environment):
+    return process(sys.executable, "-c", program, **environment)
+
+
+def command(*arguments):
+    return process(Path(sys.executable).with_name("sample-complexity"), *arguments)
+
+
+def cell(seconds, peer):
+    return f"{seconds:.3g} s ({peer / seconds:.1f}×)"
+
+
+class Table:
+    """Small inputs take the best of three calls, and large ones one call."""
+
+    def __init__(self, rows):
+        self.repeats = 3 if rows < 10 * SMALL else 1
+        self.peer = cache(self.time)
+        print(f"\n{rows:,} rows\n")
+        columns = "Peer", "Its time", "Estimator", "SDK", "Operator", "Command"
+        print_row("Feature", *columns, header=True)
+
+    def time(self, function, before=lambda: None):
+        times = [
+            (before(), best_time(partial(on_own_thread, function), 1)[0])[1]
+            for _ in range(self.repeats)
+        ]
+        return min(times)
+
+    def row(self, title, peer_name, peer, extras, calls, before=lambda: None):
+        """`extras` are what the peer also spends behind each interface."""
+        cells = [
+            cell(self.time(call, before), peer + extra) if call else ""
+            for call, extra in zip(calls, extras, strict=True)
+        ]
+        print_row(title, peer_name, f"{peer:.3g} s", *cells)
+
+
+def main_job(table, dataset, X, folder):
+    """The features that have a command too."""
+    eps, start = (
+        sc.EpsilonClusterer().fit(X).eps_,
+        python("import fiftyone.brain as b, fiftyone as f; f.list_datasets()"),
     )
+    extras = 0, 0, 0, table.peer(start)
+    brain = table.time(lambda: fob.compute_near_duplicates(dataset, eps, embeddings="vectors"))
+    calls = (
+        None,
+        partial(fosc.analyze, dataset, None, "vectors", **QUIET),
+        operator("analyze", dataset, {"embeddings": "vectors", "label_field": "$none"}),
+        command("analyze", dataset.name, "--embeddings", "vectors", "--no-labels", "--no-app"),
+    )
+    table.row("The main job, unlabelled", "Brain's near-duplicates", brain, extras, calls)
 
-    def read():
-        vectors, names = dataset.values(["vectors", "ground_truth.label"])
-        return StandardScaler().fit_transform(vectors), np.unique(names, return_inverse=True)[1]
+    def delete_some():
+        dataset.reload()
+        dataset.delete_samples(dataset.take(len(X) // 1000))
 
-    def cross_validate():
-        model = MLPClassifier(early_stopping=True)
-        cross_val_predict(model, *read(), method="predict_proba", n_jobs=-1)
+    calls = (
+        None,
+        partial(fosc.update_run, dataset, **QUIET),
+        operator("update_run", dataset, {"run": "sc"}),
+        command("update", dataset.name),
+    )
+    table.row("Updating that run", "Brain again", brain, extras, calls, delete_some)
 
-    def loop():
-        X_train, X_test, y_train, y_test = train_test_split(*read(), test_size=0.2)
-        grids = CapacityProbe()
-        models = [RandomForestClassifier(size, n_jobs=-1) for size in grids.forest_sizes]
-        models += [MLPClassifier((width,), early_stopping=True) for width in grids.mlp_widths]
-        for model in models:
-            model.fit(X_train, y_train).score(X_test, y_test)
-
-    try:
-        on_own_thread(fosc.analyze, dataset, "auto", "vectors")
-        for name, peer_name, peer in [
-            ("score_overlap", "MLP, 5 folds", best_time(cross_validate, 2)[0]),
-            ("probe_capacity", "A loop over both grids", best_time(loop, 1)[0]),
-        ]:
-            sdk = partial(on_own_thread, getattr(fosc, name), dataset)
-            context = {"dataset": dataset, "params": {"run": "sc"}}
-            operator = partial(foo.execute_operator, f"@sc/sample-complexity/{name}", context)
-            compare(f"`{name}`", len(X), sdk, peer_name, peer, 2)
-            compare("Its operator", len(X), operator, peer_name, peer, 2)
-    finally:
-        dataset.delete()
-
-
-def embedding(pixels):
-    """The peer runs the same network at the same input size, in torch's default float32."""
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [f"{folder}/{row}.png" for row in range(len(pixels))]
-        for path, image in zip(paths, pixels, strict=True):
-            Image.fromarray(np.uint8(image.reshape(32, 32, 3) * 255)).save(path)
-
-        def peer():
-            name = "vit_small_patch14_dinov2.lvd142m"
-            model = timm.create_model(name, pretrained=True, num_classes=0, img_size=112).eval()
-            transform = timm.data.create_transform(112)
-            with torch.inference_mode():
-                for batch in np.array_split(paths, len(paths) // 32):
-                    model(torch.stack([transform(Image.open(path)) for path in batch]))
-
-        compare(
-            "Embedding, DINOv2",
-            len(paths),
-            lambda: list(ImageEmbedder().batches(paths)),
-            "A timm loop",
-            best_time(peer, 1)[0],
-            1,
-        )
+    dataset.reload()
+    path, results = Path(folder, "run.csv"), dataset.load_run_results("sc", cache=False)
+    fields = ["id", "filepath", *results.config.fields.values()]
+    export = {"dataset_type": fo.types.CSVDataset, "labels_path": str(path), "fields": fields}
+    calls = (
+        None,
+        partial(fosc.export_csv, results, path, **QUIET),
+        operator("export_csv", dataset, {"run": "sc", "path": str(path)}),
+        command("export", dataset.name, "--csv", path),
+    )
+    remove = partial(path.unlink, missing_ok=True)
+    peer = table.time(lambda: dataset.export(**export), remove)
+    table.row("A CSV", "FiftyOne's export", peer, extras, calls, remove)
+    dataset.delete_run("sc")
 
 
-def main():
-    fo.config.show_progress_bars = False
-    logging.getLogger("fiftyone").setLevel(logging.ERROR)
-    print_machine()
-    X, y = datasets.cifar10(datasets.RESNET)
-    print_row("Job", "Rows", "Ours", "Peer", "Peer's time", "Ratio", header=True)
-    for step in (30, 1):
-        clusters(X[::step].copy())
-    for step in (30, 1):
-        measures(X[::step].copy(), y[::step])
-    embedding(datasets.cifar10("pixels", ["test"])[0][:2000])
+def measure(X, y, wanted):
+    table = Table(len(X))
+    with temporary_dataset() as dataset, tempfile.TemporaryDirectory() as folder:
+        dataset.persistent = True
+        add_vectors(dataset, X, y)
+        dataset[: len(X) * 4 // 5].tag_samples("train")
+        dataset.match_tags("train", bool=False).tag_samples("test")
+        read = table.time(lambda: np.stack(dataset.values(["ground_truth.label", "vectors"])[1]))
+        write = table.time(lambda: dataset.set_values("peer", X[:, 0].tolist()))
+        on_own_thread(partial(fosc.analyze, dataset, embeddings="vectors", **QUIET))
+        for feature in on_own_thread(partial(features, X, y)):
+            if wanted and feature.title not in wanted:
+                continue
+            calls, arguments = [feature.estimator, None, None, None], feature.arguments or {}
+            if name := feature.name:
+                calls[1] = partial(getattr(fosc, name), dataset, **arguments, **QUIET)
+                calls[2] = operator(name, dataset, {"run": "sc", **(feature.params or arguments)})
+            extra, peer = read + write * feature.writes, sum(map(table.peer, feature.peer))
+            untag = (
+                partial(dataset.untag_samples, ["a", "b"])
+                if name == "make_splits"
+                else lambda: None
+            )
+            table.row(feature.title, feature.peer_name, peer, (0, extra, extra, 0), calls, untag)
+        dataset.delete_run("sc")
+        if not wanted or "main" in wanted:
+            main_job(table, dataset, X, folder)
+    print(f"\nThe peer's `values` takes {read:.3g} s, and one `set_values` {write:.3g} s.")
+
+
+def starting():
+    """Whole processes, on 1,000 of scikit-learn's digits."""
+    data = "import sklearn.datasets as d; X = d.load_digits().data[:1000]; "
+    ours, peer = "from sc_estimators import EpsilonClusterer", "from sklearn.cluster import DBSCAN"
+    fits = f"{data}{ours}; EpsilonClusterer().fit(X)", f"{data}{peer}; DBSCAN(18).fit(X)"
+    print_row("A new process", "DBSCAN's", "Ours", header=True)
+    with tempfile.TemporaryDirectory() as empty:
+        for title, programs, environment in (
+            ("Import", (ours, peer), {}),
+            ("Import and fit", fits, {}),
+            ("The same, compiling the kernels", fits, {"NUMBA_CACHE_DIR": empty}),
+        ):
+            repeats = 1 if environment else 3
+            our, their = (best_time(python(p, **environment), repeats)[0] for p in programs)
+            print_row(title, f"{their:.3g} s", cell(our, their))
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="*", default=[SMALL, LARGE])
+    parser.add_argument("--only", nargs="+", metavar="TITLE", help='features, or "main"')
+    given = parser.parse_args()
+    fo.config.show_progress_bars = False
+    logging.getLogger("fiftyone").setLevel(logging.ERROR)
+    warnings.simplefilter("ignore")
+    os.environ["PYTHONWARNINGS"] = "ignore"
+    print_machine()
+    for rows in given.rows:
+        measure(*on_own_thread(partial(datasets.moved_mnist, rows)), given.only)
+    if not given.only:
+        print()
+        starting()

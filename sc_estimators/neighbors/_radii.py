@@ -59,7 +59,9 @@ def automatic_radii(
         if (measured := np.isfinite(within[:, 0])).any():  # Or every class is a single point.
             distances = within[measured]
     elif count < min(_QUERIES, pool.size):
-        distances = np.vstack([distances, _sample(metric, pool, slice(count, _QUERIES), threads)[1]])
+        distances = np.vstack(
+            [distances, _sample(metric, pool, slice(count, _QUERIES), threads)[1]]
+        )
     lowest, median = np.quantile(distances[:, 0], [_LOWEST_QUANTILE, 0.5], method="higher")
     return Radii(
         max(float(np.clip(_thinning_limit(distances), lowest, median)), copy_eps), copy_eps
