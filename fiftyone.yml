@@ -25,6 +25,8 @@ operators:
   - export_csv
   - open_panel
   - show_cluster
+  - show_confusion
+  - load_folder
   - list_runs
   - delete_run
 panels:

@@ -5,7 +5,8 @@ from ._capacity import ProbeCapacity
 from ._coreset import CheckBudget, SelectCoreset
 from ._exploring import ChangeEps, CompareRuns, ComputeMap, SweepEps
 from ._exporting import ExportReport, ExportTable
-from ._managing import DeleteRun, ListRuns, OpenPanel, ShowCluster
+from ._loading import LoadFolder
+from ._managing import DeleteRun, ListRuns, OpenPanel, ShowCluster, ShowConfusion
 from ._overlap import ScoreOverlap
 from ._review import FindConflicts, RankHardSamples
 from ._saturation import MeasureSaturation
@@ -32,6 +33,8 @@ OPERATORS = (
     ExportTable,
     OpenPanel,
     ShowCluster,
+    ShowConfusion,
+    LoadFolder,
     ListRuns,
     DeleteRun,
 )

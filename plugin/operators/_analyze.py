@@ -7,13 +7,15 @@ from typing import Any
 from fiftyone.operators import types
 
 from sc_estimators import EpsilonClusterer
-from sc_estimators._validation import check_radius
 
 from .._analysis import analyze
-from .._keys import choose_key
-from ..runs import AnalysisResults
-from ._forms import arguments, ask_for_sources, flag, uses_labels
+from .._items import place_of
+from .._keys import choose_key, view_digest
+from .._places import Place
+from ..runs import AnalysisResults, our_runs
+from ._forms import arguments, ask_for_radius, ask_for_sources, flag, label_field_of
 from ._measure import Measure
+from ._running import verbatim
 
 
 class Analyze(Measure):
@@ -27,19 +29,15 @@ class Analyze(Measure):
     )
 
     def resolve_placement(self, ctx: Any) -> types.Placement:
-        button = types.Button(label=self.config.label, icon=self.config.icon, prompt=True)
-        return types.Placement(types.Places.SAMPLES_GRID_SECONDARY_ACTIONS, button)
+        return self.button(prompt=True)
 
     def ask(self, ctx: Any, inputs: types.Object) -> None:
-        _, place = ask_for_sources(ctx, inputs, needs_labels=False)
-        eps = inputs.float(
-            "eps",
-            label="Radius ε",
-            description=(
-                f"How alike two {place.noun} must be for one to stand for the other, as a distance "
-                "between their vectors. A larger ε keeps fewer. Empty: chosen from the data"
-            ),
+        samples, place = ask_for_sources(ctx, inputs, needs_labels=False)
+        hint = (
+            f"How alike two {place.noun} must be for one to stand for the other, as a distance "
+            "between their vectors. A larger ε keeps fewer"
         )
+        ask_for_radius(ctx, inputs, "eps", "Radius ε", hint, "chosen from the data")
         count = inputs.int(
             "n_clusters",
             label="Or how many to keep",
@@ -48,15 +46,30 @@ class Analyze(Measure):
         key = inputs.str(
             "key", label="Run key", description="Starts each field's name. Empty: automatic"
         )
-        flag(eps, ctx.params.get("eps"), lambda value: check_radius(value, "ε"))
         flag(count, ctx.params.get("n_clusters"), lambda value: _check_count(ctx, value))
         flag(key, ctx.params.get("key"), lambda k: choose_key(ctx.dataset, k, None, None, place))
-        if uses_labels(ctx):
+        if (labels := label_field_of(ctx, inputs)) is not None:
             label = "Also find how big a model is needed"
             inputs.bool("capacity", default=True, label=label, view=types.CheckboxView())
+        if not key.invalid and (effect := _replacement(ctx, samples, place, labels)):
+            warning = types.Warning(label=verbatim(f"{effect}. To keep it, give a new run key."))
+            inputs.view("effect", warning)
 
     def measure(self, ctx: Any) -> AnalysisResults:
         return analyze(**arguments(ctx, "eps", "n_clusters", "key", "capacity"))
+
+
+def _replacement(ctx: Any, samples: Any, place: Place, labels: str | None) -> str | None:
+    """Say which run Execute would replace."""
+    runs, key = our_runs(ctx.dataset), ctx.params.get("key") or None
+    if key is None and place != place_of(samples):
+        # To know for sure would take a copy of all the patches, after each keystroke.
+        alike = [k for k, run in runs.items() if (run.automatic_key, run.place) == (k, place)]
+        doubt = "if it has the same samples and labels"
+        return f"This replaces the run {' or '.join(map(repr, alike))} {doubt}" if alike else None
+    if key is None and any(run.view_digest == view_digest(samples) for run in runs.values()):
+        key = choose_key(ctx.dataset, None, view_digest(samples), labels, place)
+    return f"This replaces the run {key!r}" if key in runs else None
 
 
 def _check_count(ctx: Any, count: Any) -> None:

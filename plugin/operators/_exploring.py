@@ -6,14 +6,21 @@ from typing import Any
 
 from fiftyone.operators import types
 
-from sc_estimators._validation import check_radius
-
 from .._comparing import compare_runs, side_by_side, totals, why_incomparable
 from .._listing import load_run
 from .._mapping import DEFAULT_POINTS, check_points, compute_map
 from .._radius import change_eps, sweep_eps
 from ..runs import AnalysisResults, our_runs
-from ._forms import arguments, ask_for_run, choice, flag
+from ._forms import (
+    arguments,
+    ask_for_radius,
+    ask_for_run,
+    ask_which_run,
+    choice,
+    chosen,
+    flag,
+    lacks_vectors,
+)
 from ._measure import Measure
 from ._running import verbatim
 
@@ -41,11 +48,9 @@ class ChangeEps(Measure):
     naming = ("change_eps", "Change ε", "Cluster a run's samples again, at another radius", "tune")
 
     def ask(self, ctx: Any, inputs: types.Object) -> None:
-        if not our_runs(ctx.dataset):
-            raise ValueError("There is no run yet. Use Analyze sample complexity.")
-        ask_for_run(ctx, inputs, needs_labels=False)
+        ask_which_run(ctx, inputs, "Its samples, labels and vectors are used", lacks_vectors)
         hint = "Samples closer than this may stand for each other. A larger ε keeps fewer"
-        _ask_for_eps(ctx, inputs, hint, required=True)
+        ask_for_radius(ctx, inputs, "eps", "Radius ε", hint, empty=None)
         warning = "This replaces the run's clusters and tag, and drops what was measured from them."
         inputs.view("effect", types.Notice(label=warning))
 
@@ -83,15 +88,15 @@ class CompareRuns(Measure):
     )
 
     def ask(self, ctx: Any, inputs: types.Object) -> None:
-        keys = list(reversed(our_runs(ctx.dataset)))
-        if len(keys) < 2:
+        runs = our_runs(ctx.dataset)
+        if len(runs) < 2:
             raise ValueError("This needs two runs. Analyze two views, such as two splits.")
-        choice(inputs, "run", "Run", "Its ε serves, unless you give one", {k: k for k in keys})
-        key = ctx.params.get("run") or keys[0]
-        others = {other: other for other in keys if other != key}
+        key, _ = ask_which_run(ctx, inputs, "Its ε serves, unless you give one")
+        others = {other: other for other in reversed(runs) if other != key}
         choice(inputs, "other", "Other run", "Its clusters and tags stay as they are", others)
-        _ask_for_eps(ctx, inputs, "Counts compare only at one radius. Empty: the first run's")
-        other = ctx.params.get("other") or next(iter(others))
+        hint = "Counts compare only at one radius"
+        ask_for_radius(ctx, inputs, "eps", "Radius ε", hint, "the first run's")
+        other = chosen(ctx, inputs, "other")
         if cause := why_incomparable(load_run(ctx.dataset, key), load_run(ctx.dataset, other)):
             raise ValueError(cause)
 
@@ -107,8 +112,3 @@ class CompareRuns(Measure):
             outputs.view(f"total{number}", types.Success(label=verbatim(sentence)))
         outputs.view("more", types.Notice(label="The panel's Compare tab lists each class."))
         return types.Property(outputs).to_json(), {}
-
-
-def _ask_for_eps(ctx: Any, inputs: types.Object, hint: str, required: bool = False) -> None:
-    eps = inputs.float("eps", label="Radius ε", description=hint, required=required)
-    flag(eps, ctx.params.get("eps"), lambda value: check_radius(value, "ε"))

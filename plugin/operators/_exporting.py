@@ -12,10 +12,9 @@ from .._listing import load_run, meant_run
 from .._report import printable
 from ..export import check_destination, export_csv, export_report
 from ..runs import AnalysisResults
-from ._forms import choice, flag
-from ._managing import _keys
+from ._forms import ask_which_run, flag
 from ._measure import Measure
-from ._running import run_visibly, verbatim
+from ._running import run_visibly, success
 
 
 class _Export(Measure):
@@ -27,7 +26,7 @@ class _Export(Measure):
         raise NotImplementedError
 
     def ask(self, ctx: Any, inputs: types.Object) -> None:
-        choice(inputs, "run", "Run", "All its samples are covered", _keys(ctx))
+        ask_which_run(ctx, inputs, "All its samples are covered")
         path = inputs.str(
             "path",
             default=str(Path.home() / f"{ctx.dataset.slug}-sample-complexity{self.suffix}"),
@@ -55,9 +54,7 @@ class _Export(Measure):
         if ctx.delegated:
             ctx.set_progress(1.0, message)
         else:
-            outputs = types.Object()
-            outputs.view("done", types.Success(label=verbatim(message)))
-            yield ctx.ops.show_output(types.Property(outputs).to_json(), {})
+            yield success(ctx, message)
 
 
 class ExportReport(_Export):

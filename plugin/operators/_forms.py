@@ -20,7 +20,8 @@ from .._vectors import similarity_indexes
 from ..runs import AnalysisConfig, our_runs
 from ._running import target_of, verbatim
 
-NONE, _FROM_MODEL = "$none", "$model"  # No field or run can have these names.
+NONE, _FROM_MODEL, _NEW = "$none", "$model", "$new"  # No field or run can have these names.
+_Fault = Callable[[AnalysisConfig], str | None]
 
 
 def refuse(inputs: types.Object, cause: str) -> None:
@@ -36,6 +37,15 @@ def choice(inputs: types.Object, name: str, label: str, hint: str, choices: dict
     inputs.str(name, default=next(iter(choices)), label=label, description=hint, view=view)
 
 
+def flag_stale_choices(ctx: Any, inputs: types.Object) -> None:
+    """A dropdown keeps its value when another entry takes that choice away."""
+    for name, entry in inputs.properties.items():
+        if isinstance(entry.view, types.DropdownView):
+            offered = [None, "", *(option.value for option in entry.view.choices)]
+            if ctx.params.get(name) not in offered:
+                entry.invalid, entry.error_message = True, "This no longer fits. Choose again."
+
+
 def flag(entry: types.Property, value: Any, check: Callable[[Any], object]) -> None:
     """Show beside a form's entry the error that its value would raise."""
     try:
@@ -46,10 +56,16 @@ def flag(entry: types.Property, value: Any, check: Callable[[Any], object]) -> N
 
 
 def ask_for_radius(
-    ctx: Any, inputs: types.Object, name: str, label: str, hint: str, empty: str = "automatic"
+    ctx: Any,
+    inputs: types.Object,
+    name: str,
+    label: str,
+    hint: str,
+    empty: str | None = "automatic",
 ) -> None:
-    """An optional radius, checked as it is typed."""
-    entry = inputs.float(name, label=label, description=f"{hint}. Empty: {empty}")
+    """A radius, checked as it is typed. `empty` says what none means; if None, one is required."""
+    hint = hint if empty is None else f"{hint}. Empty: {empty}"
+    entry = inputs.float(name, label=label, description=hint, required=empty is None)
     flag(entry, ctx.params.get(name), lambda value: check_radius(value, "The radius"))
 
 
@@ -73,7 +89,9 @@ def ask_for_sources(ctx: Any, inputs: types.Object, needs_labels: bool) -> tuple
         hint = "The results are stored on whatever is measured"
         choice(inputs, "patches_field", "Measure", hint, {NONE: f"Whole {own.noun}", **names})
     part = parts.get(ctx.params.get("patches_field"))
-    entry = _suffix(ctx.params) if part else ""
+    entry = _suffix(ctx.params)
+    if entry and part is None:
+        raise ValueError(f"These samples have no {ctx.params['patches_field']!r} to measure.")
     _ask_for_labels(inputs, f"label_field{entry}", samples, part, needs_labels)
     _ask_for_vectors(ctx, inputs, f"embeddings{entry}", samples, part)
     if part is None:
@@ -122,21 +140,50 @@ def _ask_for_vectors(
 
 
 def ask_for_run(ctx: Any, inputs: types.Object, needs_labels: bool = True) -> tuple[Any, Place]:
-    """Ask which run to add to, or else for the sources of a first one.
+    """Ask which run to add to, or else for the dataset, view or selection, and its sources.
 
     Return a collection and a place, of which `own_fields` gives the fields of the run's items.
     """
-    runs = {
-        key: run
-        for key, run in reversed(our_runs(ctx.dataset).items())
-        if (run.label_field is not None or not needs_labels) and run.vector_source is not None
-    }
-    if not runs:
-        samples, place = ask_for_sources(ctx, inputs, needs_labels)
-        return root_dataset(samples), place
-    names = {key: run_name(key, run) for key, run in runs.items()}
-    choice(inputs, "run", "Run", "Its samples, labels and vectors are used", names)
-    return ctx.dataset, runs.get(ctx.params.get("run"), next(iter(runs.values()))).place
+
+    def fault(run: AnalysisConfig) -> str | None:
+        return "has no labels" if needs_labels and run.label_field is None else lacks_vectors(run)
+
+    if names := _run_names(ctx, fault):
+        names[_NEW] = "Other samples, labels or vectors"
+        choice(inputs, "run", "Run", "Its samples, labels and vectors are used", names)
+        if (key := chosen(ctx, inputs, "run")) != _NEW:
+            return ctx.dataset, our_runs(ctx.dataset)[key].place
+    samples, place = ask_for_sources(ctx, inputs, needs_labels)
+    return root_dataset(samples), place
+
+
+def ask_which_run(
+    ctx: Any, inputs: types.Object, hint: str, fault: _Fault = lambda _: None
+) -> tuple[str, AnalysisConfig]:
+    """Ask for a run that exists, of those in which `fault` finds nothing."""
+    if not (names := _run_names(ctx, fault)):
+        raise ValueError("There is no run for this yet. Use Analyze sample complexity.")
+    choice(inputs, "run", "Run", hint, names)
+    key = chosen(ctx, inputs, "run")
+    return key, our_runs(ctx.dataset)[key]
+
+
+def lacks_vectors(run: AnalysisConfig) -> str | None:
+    return None if run.vector_source else "was made from an array, which only Python can give again"
+
+
+def _run_names(ctx: Any, fault: _Fault) -> dict[str, str]:
+    """The runs that fit, the newest first. Raise if the panel has asked for one that does not."""
+    runs, key = our_runs(ctx.dataset), ctx.params.get("run")
+    if key in runs and (cause := fault(runs[key])):
+        raise ValueError(f"The run {key!r} {cause}.")
+    return {key: run_name(key, run) for key, run in reversed(runs.items()) if not fault(run)}
+
+
+def chosen(ctx: Any, inputs: types.Object, name: str) -> str:
+    """A dropdown's value, or until it has a valid one, its first choice."""
+    offered = [option.value for option in inputs.properties[name].view.choices]
+    return ctx.params[name] if ctx.params.get(name) in offered else offered[0]
 
 
 def run_name(key: str, run: AnalysisConfig) -> str:
@@ -148,7 +195,7 @@ def run_name(key: str, run: AnalysisConfig) -> str:
 def arguments(ctx: Any, *names: str) -> dict[str, Any]:
     """The samples and their sources, and those of these entries that were filled in."""
     given = _given(ctx)
-    if "run" in given:
+    if given.get("run", _NEW) != _NEW:
         found = {"samples": ctx.dataset, "key": given["run"]}
     else:
         # The form keeps the value of an entry that it has hidden.
@@ -160,8 +207,10 @@ def arguments(ctx: Any, *names: str) -> dict[str, Any]:
     return found | {n: None if given[n] == NONE else given[n] for n in names if n in given}
 
 
-def uses_labels(ctx: Any) -> bool:
-    return _given(ctx).get("label_field") != NONE
+def label_field_of(ctx: Any, inputs: types.Object) -> str | None:
+    """The labels that `ask_for_sources` has on show."""
+    name = chosen(ctx, inputs, f"label_field{_suffix(ctx.params)}")
+    return None if name == NONE else name
 
 
 def _suffix(params: dict[str, Any]) -> str:

@@ -1,65 +1,36 @@
-"""The operators that open the panel, show a sample's cluster, and list and delete runs."""
+"""The operators that open the panel, fill the grid, and list and delete runs."""
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
-import fiftyone.operators as foo
 from fiftyone.operators import types
 
-from .._listing import delete_run, list_runs, load_run
+from .._listing import config_of, delete_run, list_runs, load_run, meant_run
 from .._report import printable
-from .._views import cluster_view
+from .._views import cluster_view, confusion_view
 from ..runs import our_runs
-from ._forms import choice, refuse, run_name
+from ._base import Operator
+from ._forms import ask_which_run, choice, chosen
 from ._running import verbatim
 from ._spaces import PANEL, redraw
 
 
-class _Quick(foo.Operator):
-    """An operator too short to need progress or a worker."""
-
-    naming: tuple[str, str, str, str]
-    has_form = True
-
-    def ask(self, ctx: Any, inputs: types.Object) -> None:
-        """Add the form's entries. A ValueError is shown in their place."""
-
-    @property
-    def config(self) -> foo.OperatorConfig:
-        name, label, description, icon = self.naming
-        return foo.OperatorConfig(
-            name=name, label=label, description=description, icon=icon, dynamic=self.has_form
-        )
-
-    def resolve_input(self, ctx: Any) -> types.Property | None:
-        inputs = types.Object()
-        try:
-            self.ask(ctx, inputs)
-        except ValueError as error:
-            refuse(inputs, str(error))
-        view = types.View(label=self.config.label)
-        return types.Property(inputs, view=view) if self.has_form else None
-
-    def _button(self, place: types.Places, prompt: bool) -> types.Placement:
-        button = types.Button(label=self.config.label, icon=self.config.icon, prompt=prompt)
-        return types.Placement(place, button)
-
-
-class OpenPanel(_Quick):
+class OpenPanel(Operator):
     """Opens the panel beside the grid, which its clicks change."""
 
     naming = ("open_panel", "Open sample complexity", "Show the panel beside the grid", "insights")
     has_form = False
 
     def resolve_placement(self, ctx: Any) -> types.Placement:
-        return self._button(types.Places.SAMPLES_GRID_SECONDARY_ACTIONS, prompt=False)
+        return self.button(prompt=False)
 
     def execute(self, ctx: Any) -> None:
         ctx.ops.open_panel(PANEL, layout="horizontal")
 
 
-class ShowCluster(_Quick):
+class ShowCluster(Operator):
     """Calls `cluster_view` on the selected samples, or on the one that is open."""
 
     naming = (
@@ -72,23 +43,51 @@ class ShowCluster(_Quick):
     def resolve_placement(self, ctx: Any) -> types.Placement | None:
         if not (ctx.selected and ctx.dataset and (runs := our_runs(ctx.dataset))):
             return None
-        return self._button(types.Places.SAMPLES_GRID_SECONDARY_ACTIONS, prompt=len(runs) > 1)
+        return self.button(prompt=len(runs) > 1)
 
     def ask(self, ctx: Any, inputs: types.Object) -> None:
-        keys = _keys(ctx)
+        ask_which_run(ctx, inputs, "Each run has clusters of its own")
         if not (ctx.selected or ctx.current_sample):
             raise ValueError("Select one or more samples first.")
-        choice(inputs, "run", "Run", "Each run has clusters of its own", keys)
 
     def execute(self, ctx: Any) -> None:
-        results = load_run(ctx.dataset, ctx.params.get("run") or next(iter(_keys(ctx))))
+        results = load_run(ctx.dataset, meant_run(ctx.dataset, ctx.params.get("run")))
         view = cluster_view(results, ctx.selected or ctx.current_sample)
         if ctx.current_sample:
             ctx.ops.close_sample()
         ctx.ops.set_view(view)
 
 
-class ListRuns(_Quick):
+class ShowConfusion(Operator):
+    """Calls `confusion_view`, for any pair: the heatmap has room for only some."""
+
+    naming = (
+        "show_confusion",
+        "Show two classes' confused samples",
+        "See the samples of either class that look most like the other",
+        "difference",
+    )
+
+    def ask(self, ctx: Any, inputs: types.Object) -> None:
+        key, _ = ask_which_run(
+            ctx,
+            inputs,
+            "Its held-out losses order the samples",
+            lambda run: None if "confused_with" in run.fields else "has no class overlap",
+        )
+        names = {str(name): printable(name) for name in load_run(ctx.dataset, key).classes}
+        choice(inputs, "first", "Class", "Its samples that look like the other class", names)
+        del names[chosen(ctx, inputs, "first")]
+        choice(inputs, "second", "Other class", "And the reverse", names)
+
+    def execute(self, ctx: Any) -> None:
+        results = load_run(ctx.dataset, meant_run(ctx.dataset, ctx.params.get("run")))
+        classes = {str(name): name for name in results.classes}
+        pair = (classes.get(str(name), name) for name in map(ctx.params.get, ("first", "second")))
+        ctx.ops.set_view(confusion_view(results, *pair))
+
+
+class ListRuns(Operator):
     """Calls `list_runs`."""
 
     naming = ("list_runs", "List sample complexity runs", "What each run measured", "list")
@@ -119,7 +118,7 @@ class ListRuns(_Quick):
         return types.Property(outputs, view=types.View(label="Sample complexity runs"))
 
 
-class DeleteRun(_Quick):
+class DeleteRun(Operator):
     """Calls `delete_run`."""
 
     naming = (
@@ -130,28 +129,21 @@ class DeleteRun(_Quick):
     )
 
     def ask(self, ctx: Any, inputs: types.Object) -> None:
-        keys = _keys(ctx)
-        choice(inputs, "run", "Run", "No sample is deleted", keys)
-        if config := our_runs(ctx.dataset).get(ctx.params.get("run") or next(iter(keys))):
-            lost = f"This removes {f'the tag {config.tag} and ' * bool(config.tag)}the fields "
-            lost += ", ".join(config.fields.values())
-            if config.model is not None:
-                lost += "; and the vectors that it computed, unless you named or still use them"
-            inputs.view("effect", types.Warning(label=verbatim(f"{lost}.")))
+        _, config = ask_which_run(ctx, inputs, "No sample is deleted")
+        lost = f"This removes {f'the tag {config.tag} and ' * bool(config.tag)}the fields "
+        lost += ", ".join(config.fields.values())
+        if config.model is not None:
+            lost += "; and the vectors that it computed, unless you named or still use them"
+        inputs.view("effect", types.Warning(label=verbatim(f"{lost}.")))
 
     def execute(self, ctx: Any) -> None:
         key = ctx.params["run"]
+        paths = config_of(ctx.dataset, key).fields.values()
+        names = "|".join(re.escape(path.rpartition(".")[2]) for path in paths)
         delete_run(ctx.dataset, key)
-        if f"{key}_" in str(ctx.request_params.get("view")):  # It is built on fields that are gone.
+        shown = str([ctx.request_params.get(part) for part in ("view", "filters", "extended")])
+        if re.search(rf"\b({names})\b", shown):  # The grid is built on fields that are gone.
             ctx.ops.set_view(ctx.dataset.view())
         ctx.ops.reload_dataset()
         if not ctx.panel_id:
             redraw(ctx)
-
-
-def _keys(ctx: Any) -> dict[str, str]:
-    """The runs to choose from, the newest first."""
-    keys = {key: run_name(key, run) for key, run in reversed(our_runs(ctx.dataset).items())}
-    if not keys:
-        raise ValueError("There is no run yet. Use Analyze sample complexity.")
-    return keys

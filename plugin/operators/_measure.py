@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
-import fiftyone.operators as foo
 from fiftyone.operators import types
 
 from .._report import class_table, destination, findings, notes
 from ..runs import AnalysisResults
-from ._forms import refuse
-from ._running import run_visibly, verbatim
+from ._base import Operator
+from ._running import run_visibly, success, verbatim
 from ._spaces import redraw, show
 
 
-class Measure(foo.Operator):
+class Measure(Operator):
     """A subclass gives its `naming`, the entries of its form, and its call."""
 
-    naming: tuple[str, str, str, str]
-    """The operator's name, label, description and icon."""
-
-    def ask(self, ctx: Any, inputs: types.Object) -> None:
-        """Add the form's entries. A ValueError is shown in their place."""
-        raise NotImplementedError
+    settings: ClassVar = {
+        "execute_as_generator": True,
+        "allow_immediate_execution": True,
+        "allow_delegated_execution": True,
+    }
 
     def measure(self, ctx: Any) -> AnalysisResults:
         raise NotImplementedError
@@ -32,37 +30,13 @@ class Measure(foo.Operator):
         """What the grid shows afterwards. None leaves it as it is."""
         return None
 
-    @property
-    def config(self) -> foo.OperatorConfig:
-        name, label, description, icon = self.naming
-        return foo.OperatorConfig(
-            name=name,
-            label=label,
-            description=description,
-            icon=icon,
-            dynamic=True,
-            execute_as_generator=True,
-            allow_immediate_execution=True,
-            allow_delegated_execution=True,
-        )
-
-    def resolve_input(self, ctx: Any) -> types.Property:
-        inputs = types.Object()
-        try:
-            self.ask(ctx, inputs)
-        except ValueError as error:
-            refuse(inputs, str(error))
-        return types.Property(inputs, view=types.View(label=self.config.label))
-
     def execute(self, ctx: Any) -> Iterator[Any]:
         results = yield from run_visibly(ctx, lambda: self.measure(ctx))
         if ctx.delegated:
             ctx.set_progress(1.0, f"Run {results.key!r}: {findings(results)[0]}")
             return
         if ctx.panel_id:  # The panel that asked for the work shows its results.
-            done = types.Object()
-            done.view("done", types.Success(label=verbatim(f"The run {results.key!r} is ready.")))
-            yield ctx.ops.show_output(types.Property(done).to_json(), {})
+            yield success(ctx, f"The run {results.key!r} is ready.")
         else:
             yield ctx.ops.show_output(*self.report(ctx, results))
             yield from redraw(ctx)

@@ -36,6 +36,22 @@ def verbatim(text: str) -> str:
     return re.sub(f"[{re.escape(string.punctuation)}]", r"\\\g<0>", text)
 
 
+def success(ctx: Any, text: str) -> Any:
+    """The message that ends a generator operator with one sentence."""
+    return _alone(ctx, types.Success(label=verbatim(text)))
+
+
+def _alone(ctx: Any, view: types.View) -> Any:
+    outputs = types.Object()
+    outputs.view("outcome", view)
+    return ctx.ops.show_output(types.Property(outputs).to_json(), {})
+
+
+def cause_of(error: Exception) -> str:
+    """Our own errors are sentences. Another's message may be a bare key, or empty."""
+    return str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+
+
 def with_eta(stage: str, share: float, seconds: float) -> str:
     """A stage's name and, once it has run long enough to tell, the time that it still needs."""
     if seconds < _SECONDS_BEFORE_ETA or not 0 < share < 1:
@@ -72,7 +88,5 @@ def run_visibly(ctx: Any, work: Callable[[], Result]) -> Generator[Any, None, Re
         return future.result()
     except Exception as error:
         if not ctx.delegated:  # The App shows nothing of a generator's exception.
-            outputs = types.Object()
-            outputs.view("error", types.Error(label=verbatim(f"The run failed. {error}")))
-            yield ctx.ops.show_output(types.Property(outputs).to_json(), {})
+            yield _alone(ctx, types.Error(label=verbatim(f"The run failed. {cause_of(error)}")))
         raise

@@ -4,21 +4,28 @@ from __future__ import annotations
 
 from typing import Any
 
+import fiftyone as fo
 from fiftyone.operators import types
 
-from .._labels import group_fields
+from sc_estimators.curation._splitter import SHARES
+
+from .._items import own_fields
+from .._labels import group_fields, label_path
+from .._places import Place, across_slices
+from .._report import printable
 from .._splits import TEST, TRAIN, check_tags, compare_splits, make_splits
 from .._tagging import tags_at
 from ..runs import AnalysisResults, our_runs
-from ._forms import NONE, arguments, ask_for_radius, ask_for_run, choice, flag
+from ._forms import NONE, arguments, ask_for_radius, ask_for_run, choice, chosen, flag
 from ._measure import Measure
 
 _COPIES = "copy_eps", "Radius of near-copies", "Samples closer than this count as a leak"
-_SHARES = "train: 80, test: 20"
+_SHARES = f"{TRAIN}: {100 * SHARES[0]:g}, {TEST}: {100 * SHARES[1]:g}"
+_MOST_SPLITS = 1000
 
 
 class CompareSplits(Measure):
-    """Calls `compare_splits` on two tags."""
+    """Calls `compare_splits` on two tags, or two values of a field."""
 
     naming = (
         "compare_splits",
@@ -28,21 +35,34 @@ class CompareSplits(Measure):
     )
 
     def ask(self, ctx: Any, inputs: types.Object) -> None:
-        ours = {run.tag for run in our_runs(ctx.dataset).values()}
         dataset, place = ask_for_run(ctx, inputs, needs_labels=False)
-        tags = sorted(tags_at(dataset, place) - ours)
-        if len(tags) < 2:
-            raise ValueError("Tag the training samples and the test samples first.")
+        samples, paths = across_slices(dataset), _text_paths(dataset, place)
+        sources = {NONE: "Tags"} | {name: name for name in paths}
+        choice(inputs, "split_field", "Splits are named by", "Tags, or a field's values", sources)
+        if (field := chosen(ctx, inputs, "split_field")) == NONE:
+            values = tags_at(dataset, place) - {run.tag for run in our_runs(dataset).values()}
+        elif len(values := set(samples.distinct(paths[field]))) > _MOST_SPLITS:
+            raise ValueError(f"{field} has {len(values):,} values, too many to be splits.")
+        if len(values) < 2:
+            raise ValueError("Tag the training and test samples, or choose a field that has them.")
         for name, label in ((TRAIN, "Training samples"), (TEST, "Test samples")):
-            ordered = sorted(tags, key=lambda tag: (tag != name, tag in (TRAIN, TEST)))
-            choice(inputs, name, label, "Their tag", {tag: tag for tag in ordered})
-            tags.remove(ctx.params[name] if ctx.params.get(name) in tags else ordered[0])
+            ordered = sorted(values, key=lambda v: (v != name, v in (TRAIN, TEST), v))
+            choice(inputs, name, label, "Their tag or value", {v: printable(v) for v in ordered})
+            values.remove(chosen(ctx, inputs, name))
         ask_for_radius(ctx, inputs, *_COPIES)
         hint = "A test sample with no training sample closer than this is uncovered"
         ask_for_radius(ctx, inputs, "eps", "Radius of coverage", hint)
 
     def measure(self, ctx: Any) -> AnalysisResults:
-        return compare_splits(**arguments(ctx, TRAIN, TEST, "copy_eps", "eps"))
+        return compare_splits(**arguments(ctx, TRAIN, TEST, "split_field", "copy_eps", "eps"))
+
+
+def _text_paths(dataset: Any, place: Place) -> dict[str, str]:
+    """The path in the dataset of each field that gives an item one piece of text."""
+    own, paths = own_fields(dataset, place), {}
+    for name in group_fields(dataset, place):
+        paths[name] = label_path(dataset, place.in_dataset(name) if name in own else name)
+    return {n: p for n, p in paths.items() if isinstance(dataset.get_field(p), fo.StringField)}
 
 
 def read_shares(text: Any) -> Any:

@@ -7,8 +7,8 @@ from typing import Any
 from fiftyone.operators import types
 
 from .._updating import update_run
-from ..runs import AnalysisResults, our_runs
-from ._forms import choice
+from ..runs import AnalysisResults
+from ._forms import ask_which_run, lacks_vectors
 from ._measure import Measure
 
 
@@ -23,12 +23,8 @@ class UpdateRun(Measure):
     )
 
     def ask(self, ctx: Any, inputs: types.Object) -> None:
-        runs = reversed(our_runs(ctx.dataset).items())
-        keys = {key: key for key, run in runs if run.embeddings_field or run.similarity_index}
-        if not keys:
-            raise ValueError("There is no run to update. Use Analyze sample complexity.")
         hint = "Its ε stays. If its samples have changed, measures such as capacity are dropped"
-        choice(inputs, "run", "Run", hint, keys)
+        ask_which_run(ctx, inputs, hint, lacks_vectors)
 
     def measure(self, ctx: Any) -> AnalysisResults:
         return update_run(ctx.dataset, ctx.params.get("run"))

@@ -7,7 +7,7 @@ import pytest
 from fiftyone.operators.executor import ExecutionContext
 
 import fiftyone_sample_complexity as fosc
-from tests import kinds
+from tests import datasets, kinds
 from tests.kinds import COUNT, X
 
 URI = "@sc/sample-complexity/"
@@ -19,6 +19,7 @@ def form(samples, operator="analyze", selected=(), **params):
         "view": samples.view()._serialize(),
         "selected": list(selected),
         "params": params,
+        "prompt_id": "form",
     }
     resolved = foo.get_operator(URI + operator).resolve_type(ExecutionContext(request), "inputs")
     return resolved.type.properties
@@ -106,3 +107,61 @@ def test_the_dataset_the_view_or_the_selection_is_measured(dataset, target, coun
     params = {"view_target": target, "embeddings": "vectors", "label_field": "$none"}
     foo.execute_operator(URI + "analyze", {"view": view, "selected": selected, "params": params})
     assert dataset.count("sc_cluster") == count
+
+
+def submit(samples, operator, **params):
+    """Fill the form in as the App does, and return what the App is asked to do."""
+    entries = form(samples, operator, **params)
+    assert not any(entry.invalid for entry in entries.values())
+    context = {"view": samples.view(), "params": defaults(entries) | params}
+    requests = foo.execute_operator(URI + operator, context).executor.to_json()["requests"]
+    return {request["operator_uri"].split("/")[-1]: request["params"] for request in requests}
+
+
+def test_the_form_says_which_run_it_would_replace(dataset):
+    fosc.analyze(dataset, None, "vectors", verbose=False)
+    for samples, params in ((dataset, {"label_field": "$none"}), (dataset.limit(9), {"key": "sc"})):
+        assert "replaces the run \\'sc" in form(samples, **params)["effect"].view.label
+    assert "effect" not in form(dataset) | form(dataset.limit(9), label_field="$none")
+
+
+def test_a_measure_takes_a_view_beside_a_run_and_refuses_a_run_that_cannot_serve(dataset):
+    fosc.analyze(dataset, None, "vectors", verbose=False)
+    sources = {"embeddings": "vectors", "label_field": "$none"}
+    submit(dataset.limit(30), "rank_hard_samples", run="$new", **sources)
+    assert dataset.count("sc_2_hardness") == 30 and not dataset.has_field("sc_hardness")
+    fosc.analyze(dataset, None, dataset.values("vectors"), key="array", verbose=False)
+    for operator in ("compute_map", "change_eps", "update_run"):
+        assert "from an array" in form(dataset, operator, run="array")["unsupported"].view.label
+    assert "no labels" in form(dataset, "find_conflicts", run="sc")["unsupported"].view.label
+    assert form(dataset, "delete_run", run="gone")["run"].invalid
+
+
+def test_splits_come_from_tags_or_a_field_and_must_differ(dataset):
+    dataset.set_values("part", ["train", "train", "test"] * 50)
+    fosc.analyze(dataset, None, "vectors", verbose=False)
+    assert form(dataset, "compare_splits", train="odd", test="odd")["test"].invalid
+    submit(dataset, "compare_splits", split_field="part")
+    assert dataset.exists("sc_leaked").count_values("part") == {"test": 50}
+
+
+def test_a_deletion_resets_only_a_view_that_needs_the_run(dataset):
+    dataset.set_values("misc_score", [1] * 150)
+    for field, is_reset in (("misc_score", False), ("sc_cluster", True)):
+        fosc.analyze(dataset, None, "vectors", verbose=False)
+        assert ("set_view" in submit(dataset.exists(field), "delete_run")) == is_reset
+
+
+def test_any_pair_of_integer_classes_is_shown(dataset):
+    dataset.set_values("digit", datasets.y.tolist())
+    results = fosc.analyze(dataset, "digit", "vectors", verbose=False)
+    stages = submit(dataset, "show_confusion", first="2", second="1")["set_view"]["view"]
+    shown = fo.DatasetView._build(dataset, stages)
+    assert shown.values("id") == fosc.confusion_view(results, 1, 2).values("id") != []
+
+
+def test_a_folder_is_loaded_and_opened(dataset, tmp_path):
+    assert form(dataset, "load_folder", folder="~nobody-at-all")["folder"].invalid
+    folder = str(datasets.digits_folder(tmp_path / "photos", count=6))
+    assert submit(dataset, "load_folder", folder=folder)["open_dataset"] == {"dataset": "photos"}
+    assert len(fo.load_dataset("photos")) == 6
