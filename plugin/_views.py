@@ -31,9 +31,14 @@ def size_view(results: AnalysisResults, least: int, most: int) -> fo.DatasetView
 def class_view(results: AnalysisResults, name: Any) -> fo.DatasetView:
     """A class, cluster by cluster. None stands for no label."""
     items = results.items()
-    if (label := results.label_path()) and results.config.options.get("per_class", True):
-        items = items.match({label: name})
+    if clustered_by(results):
+        items = items.match({results.label_path(): name})
     return _by_cluster(results, items)
+
+
+def clustered_by(results: AnalysisResults) -> str | None:
+    """The label field whose classes a run clustered apart, if it did."""
+    return results.config.label_field if results.config.options.get("per_class", True) else None
 
 
 def confusion_view(results: AnalysisResults, first: Any, second: Any) -> fo.DatasetView:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._report import findings, notes
+from .._views import clustered_by
 from ..runs import AnalysisResults
 from ._charts import as_text, axis, plot
 from ._page import Page
@@ -25,11 +27,10 @@ def overview(page: Page) -> None:
 
 
 def class_columns(results: AnalysisResults) -> Columns:
-    table, config = results.per_class, results.config
-    is_split = config.label_field and config.options.get("per_class", True)
+    table = results.per_class
     pairs = zip(table["clusters"], table["samples"], strict=True)
     columns: Columns = {
-        "Class": class_column(table["class"]) if is_split else ["(all)"],
+        "Class": class_column(table["class"]) if clustered_by(results) else ["(all)"],
         results.noun.capitalize(): table["samples"],
         "Dominating": table["clusters"],
         "Kept": [Share(kept / total) for kept, total in pairs],
@@ -95,9 +96,10 @@ def overlap(page: Page) -> None:
 
 
 def _most_overlapping(results: AnalysisResults, count: int) -> list[int]:
-    """The heatmap's classes, as positions in the run's."""
-    largest = np.fmax.reduce(_between(results), axis=1)
-    return np.sort(np.argsort(-largest, kind="stable")[:count]).tolist()
+    """The heatmap's classes, as positions in the run's. Pairs go in whole, where overlaps tie."""
+    pairs = np.transpose(np.triu_indices(len(results.classes), 1))
+    order = np.argsort(-_between(results)[pairs[:, 0], pairs[:, 1]])
+    return np.sort(pd.unique(pairs[order].ravel())[:count]).tolist()
 
 
 def _between(results: AnalysisResults) -> np.ndarray:

@@ -64,7 +64,7 @@ def radius(page: Page) -> None:
         "Samples closer than ε may stand for each other, so a larger ε keeps fewer. "
         + ("Click the curve or type a value to preview it." if curve else ""),
     )
-    row = page.row("radius")
+    row = page.row(f"radius{results.eps:.4g}".replace(".", "_"))  # A new ε ends the preview.
     eps = row.value("eps", float(f"{results.eps:.4g}"))
     is_valid = isinstance(eps, int | float) and eps > 0
     row.text("ε")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._comparing import shared_eps, side_by_side, totals, why_incomparable
+from .._views import clustered_by
 from ..runs import our_runs
 from ._page import Page
 from ._stored import stored
@@ -17,7 +18,7 @@ def comparison(page: Page) -> None:
     keys = [key for key in reversed(our_runs(page.ctx.dataset)) if key != first.key]
     if not keys:
         page.text("There is one run so far. Set another view, such as a split, and analyze it.")
-        page.button("Analyze", page.panel.on_prompt, {"operator": "analyze", "given": {}})
+        page.prompt("Analyze", "analyze")
         return
     row = page.row("pair")
     row.text(f"Compare {first.key} with")
@@ -31,15 +32,16 @@ def comparison(page: Page) -> None:
         page.offer("Count both at one ε", "compare_runs", other=key)
     else:
         counts = side_by_side(first, second, eps)
-        page.text(" ".join(totals(counts)))
-        if first.config.label_field != second.config.label_field:
-            page.warn("These runs have different labels, and each class is clustered apart.")
+        for side, sentence in zip("AB", totals(counts), strict=True):
+            page.text(f"{side}: {sentence}")
+        if clustered_by(first) != clustered_by(second):
+            page.warn("These runs keep different classes apart, which changes their counts.")
         columns: dict[str, Any] = {"Class": class_column(counts.index)}
-        for run in runs:
+        for side, run in zip("AB", runs, strict=True):  # Keys are too long for seven columns.
             sizes, kept = (counts[run.key, name].tolist() for name in ("samples", "clusters"))
-            columns[f"Samples, {run.key}"], columns[f"Clusters, {run.key}"] = sizes, kept
+            columns[f"Samples {side}"], columns[f"Clusters {side}"] = sizes, kept
             shares = zip(kept, sizes, strict=True)
-            columns[f"Kept, {run.key}"] = [Share(k / n) if n else None for k, n in shares]
+            columns[f"Kept {side}"] = [Share(k / n) if n else None for k, n in shares]
         add_table(page, "counts", columns)
         page.offer("Count at another ε", "compare_runs", other=key)
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from fiftyone.operators import types
 
 from .._report import findings
@@ -11,7 +9,7 @@ from ..operators._forms import run_name
 from ..runs import our_runs
 from . import _classes, _clusters, _curves
 from ._comparison import comparison
-from ._page import Page, add_text
+from ._page import Page
 
 # Each button's method of the results, the field that this needs, and the operator that writes it.
 SUBSETS = {
@@ -31,32 +29,29 @@ _TABS = {
 }
 
 
-def welcome(panel: Any, box: types.Object, is_scheduled: bool) -> None:
+def welcome(page: Page, has_jobs: bool) -> None:
     """What a dataset with no run shows."""
-    middle = box.grid("welcome", orientation="vertical", columns=1, gap=2, pt=8, px=4)
-    add_text(middle, "How few samples can stand for all of yours?", bold=True, font_size="1.3rem")
-    add_text(
-        middle,
+    middle = page.part("welcome", orientation="vertical", columns=1, gap=2, pt=8, px=4)
+    middle.text("How few samples can stand for all of yours?", bold=True, font_size="1.3rem")
+    middle.text(
         "Find the samples that stand for the rest, the near-copies, and the classes that blur "
         "together. Results go to new fields and a tag. Nothing of yours is changed.",
         color="text.secondary",
     )
-    if is_scheduled:
-        add_text(middle, "A run is scheduled. It starts when a worker is free.")
-        middle.btn("refresh", "Refresh", variant="outlined", on_click=panel.on_load)
-    request = {"operator": "analyze", "given": {}}
-    middle.btn("start", "Analyze", variant="contained", on_click=panel.on_prompt, params=request)
+    middle.prompt("Analyze", "analyze", variant="contained")
+    if has_jobs:
+        middle.button("Refresh", page.panel.on_refresh)
 
 
 def toolbar(page: Page, key: str) -> None:
     """It needs no results, so that a run which cannot be read can be left or deleted."""
-    panel, row = page.panel, page.row("runs")
+    row, given = page.row("runs"), {"run": key}
     runs = {key: run_name(key, run) for key, run in reversed(our_runs(page.ctx.dataset).items())}
     row.choose("run", runs)
-    row.button("New run", panel.on_prompt, {"operator": "analyze", "given": {}}, icon="add")
-    row.button("Refresh", panel.on_load, icon="refresh", title="Look for delegated results")
-    deletion = {"operator": "delete_run", "given": {"run": key}}
-    row.button("Delete", panel.on_prompt, deletion, icon="delete", title="Delete this run")
+    row.prompt("New run", "analyze", icon="add")
+    row.prompt("Update", "update_run", given, title="Take in added, deleted or relabelled samples")
+    row.button("Refresh", page.panel.on_refresh, icon="refresh", title="Look for delegated results")
+    row.prompt("Delete", "delete_run", given, icon="delete", title="Delete this run")
 
 
 def report(page: Page) -> None:
@@ -64,6 +59,11 @@ def report(page: Page) -> None:
     page.text(findings(results)[0], bold=True, font_size="1.15rem")
     if not results.finished:
         page.warn("This run is unfinished. If nothing is still writing it, analyze again.")
+    if results.config.place.frames == "video":
+        page.warn(
+            "These frames have no image files, so the grid cannot draw them. "
+            "To see them, analyze dataset.to_frames(sample_frames=True)."
+        )
     row = page.row("subsets")
     for label, (_, role, _) in SUBSETS.items():
         is_ready = role in results.config.fields

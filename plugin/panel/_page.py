@@ -17,8 +17,8 @@ class Page:
 
     panel: Any
     ctx: Any
-    results: AnalysisResults
     box: types.Object
+    results: AnalysisResults = None  # type: ignore[assignment]  # Only the frame does without.
     path: str = ""
 
     def value(self, name: str, default: Any = None) -> Any:
@@ -35,14 +35,16 @@ class Page:
         return replace(self, box=self.box.grid(name, **view), path=f"{self.path}{name}.")
 
     def text(self, text: str, **style: Any) -> None:
-        add_text(self.box, text, **style)
+        """Plain text, which the App never reads as Markdown."""
+        wrapping = {"text": {"style": {"overflowWrap": "anywhere"}}}
+        style = {"color": "text.primary", "padding": 0, "line_height": 1.45} | style
+        view = types.TextView(title=text, componentsProps=wrapping, **style)
+        self.box.str(_free_name(self.box), view=view)
 
     def heading(self, title: str, explanation: str) -> None:
-        pair = self.box.grid(
-            _free_name(self.box), orientation="vertical", columns=1, gap=0.25, pt=1
-        )
-        add_text(pair, title, bold=True, font_size="1.05rem")
-        add_text(pair, explanation, color="text.secondary", font_size="0.95rem")
+        pair = self.part(_free_name(self.box), orientation="vertical", columns=1, gap=0.25, pt=1)
+        pair.text(title, bold=True, font_size="1.05rem")
+        pair.text(explanation, color="text.secondary", font_size="0.95rem")
 
     def warn(self, text: str) -> None:
         self.box.view(_free_name(self.box), types.Warning(label=verbatim(text)))
@@ -53,24 +55,23 @@ class Page:
 
     def offer(self, label: str, operator: str, view: Any = None, **params: Any) -> None:
         """A button that opens an operator's form for this run."""
-        request = {"operator": operator, "given": {"run": self.results.key, **params}}
-        self.button(label, self.panel.on_prompt, request, **(view or {}))
+        self.prompt(label, operator, {"run": self.results.key, **params}, **(view or {}))
+
+    def prompt(self, label: str, operator: str, given: Any = None, **view: Any) -> None:
+        """A button that opens an operator's form, with the `given` values in it."""
+        request = {"operator": operator, "given": given or {}}
+        self.button(label, self.panel.on_prompt, request, **view)
 
     def choose(self, name: str, choices: dict[str, str]) -> str:
         """Add a dropdown, and return its value: at the start, its first choice."""
         chosen = self.value(name) if self.value(name) in choices else next(iter(choices))
+        if self.value(name) != chosen:  # The App would keep a choice that has gone.
+            self.ctx.panel.set_state(self.path + name, chosen)
         view = types.DropdownView()
         for value, label in choices.items():
             view.add_choice(value, label=label)
         self.box.str(name, default=chosen, view=view, on_change=self.panel.on_load)
         return chosen
-
-
-def add_text(box: types.Object, text: str, **style: Any) -> None:
-    """Plain text, which the App never reads as Markdown."""
-    wrapping = {"text": {"style": {"overflowWrap": "anywhere"}}}
-    style = {"color": "text.primary", "padding": 0, "line_height": 1.45} | style
-    box.str(_free_name(box), view=types.TextView(title=text, componentsProps=wrapping, **style))
 
 
 def _free_name(box: types.Object) -> str:

@@ -12,12 +12,13 @@ from ..operators._running import verbatim
 from ..operators._spaces import PANEL, show
 from ..runs import AnalysisResults, our_runs
 from ._classes import class_columns
+from ._jobs import add_jobs, dismiss, open_jobs
 from ._layout import SUBSETS, report, toolbar, welcome
 from ._page import Page
-from ._stored import add_sizes, stored
+from ._stored import add_sizes, stored, version_of
 from ._tables import row_order
 
-_RUN = "runs.run"
+_RUN, _DRAWN = "runs.run", "drawn"
 
 
 class SampleComplexityPanel(foo.Panel):
@@ -28,23 +29,25 @@ class SampleComplexityPanel(foo.Panel):
         return foo.PanelConfig(name=PANEL, label="Sample complexity", icon="insights")
 
     def render(self, ctx: Any) -> types.Property:
-        box = types.Object()
+        page, jobs = Page(self, ctx, types.Object()), open_jobs(ctx.dataset)
         try:
             if (key := _key(ctx)) is None:
-                welcome(self, box, bool(ctx.panel.get_state("is_scheduled")))
+                welcome(page, bool(jobs))
             else:
-                page = Page(self, ctx, None, box)  # type: ignore[arg-type]
                 toolbar(page, key)
+            add_jobs(page, jobs)
+            if key is not None:
                 page.results = stored(ctx.dataset, key)
+                ctx.panel.set_state(_DRAWN, version_of(ctx.dataset, key))
                 report(page)
         except ValueError as error:
-            box.view("error", types.Error(label=verbatim(str(error))))
+            page.box.view("error", types.Error(label=verbatim(str(error))))
         # A grid's column is otherwise as wide as its widest chart has ever been.
         fit = {"container": {"sx": {"& .MuiBox-root": {"minWidth": 0}}}}
         view = types.GridView(
             orientation="vertical", columns=1, gap=1.5, pad=2, componentsProps=fit
         )
-        return types.Property(box, view=view)
+        return types.Property(page.box, view=view)
 
     def execute(self, ctx: Any) -> Any:
         try:
@@ -64,7 +67,12 @@ class SampleComplexityPanel(foo.Panel):
         keys, given = list(our_runs(ctx.dataset)), ctx.params["original_params"]
         if keys and given.get("run") not in keys:
             ctx.panel.set_state(_RUN, keys[-1])
-        ctx.panel.set_state("is_scheduled", not keys and "run" not in given)
+
+    def on_refresh(self, ctx: Any) -> None:
+        ctx.ops.reload_dataset()  # The sidebar and the grid lack the fields that a worker wrote.
+
+    def on_dismiss(self, ctx: Any) -> None:
+        dismiss(ctx.params["job"])
 
     def on_subset(self, ctx: Any) -> None:
         results, (method, role, operator) = _results(ctx), SUBSETS[ctx.params["subset"]]
@@ -117,6 +125,10 @@ def _key(ctx: Any) -> str | None:
 
 
 def _results(ctx: Any) -> AnalysisResults:
+    """The run that was drawn. A row, a cell or a point of it would mean another in any other."""
     if (key := _key(ctx)) is None:
         raise ValueError("The run has been deleted.")
+    if ctx.panel.get_state(_DRAWN) not in (None, version_of(ctx.dataset, key)):
+        ctx.ops.reload_dataset()
+        raise ValueError("The run has changed since it was drawn. This is how it stands now.")
     return stored(ctx.dataset, key)

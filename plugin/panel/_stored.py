@@ -20,6 +20,11 @@ def stored(dataset: Any, key: str) -> AnalysisResults:
     return _load(_ByName(dataset), key, results_version(dataset, key), config)
 
 
+def version_of(dataset: Any, key: str) -> str:
+    """Differs between runs, and whenever a run is stored anew."""
+    return f"{key} {results_version(dataset, key)}"
+
+
 def add_sizes(results: AnalysisResults) -> None:
     """Give a record that lacks them its cluster sizes, from its fields."""
     counts = results.dominating_view().count_values(results.path("cluster_size"))

@@ -12,7 +12,9 @@ from ._page import Page
 
 Columns = dict[str, Sequence[Any]]
 _MOST_ROWS = 300
-_CELL = {"px": 0.75, "py": 0.75, "fontSize": "0.95rem"}
+# A name without spaces would otherwise push the last columns out of sight.
+_WRAPPING = {"maxWidth": 100, "overflowWrap": "break-word"}
+_CELL = {"px": 0.6, "py": 0.75, "fontSize": "0.95rem"} | _WRAPPING
 _HEAD = _CELL | {"cursor": "pointer", "userSelect": "none", "bgcolor": "background.header"}
 
 

@@ -169,3 +169,4 @@ def test_a_delegated_run_goes_through_a_worker(dataset, page, tmp_path):
     assert f"{results.n_clusters} of 60 samples" in job.status.label
     page.get_by_role("button", name="Refresh").click()
     expect_headline(page, results)
+    page.get_by_text("sc_cluster_size", exact=True).wait_for(state="attached")  # In the sidebar.

@@ -1,12 +1,17 @@
 """The panel's events, sent as the App sends them. tests/browser/ has the App itself."""
 
 import json
+from copy import deepcopy
+from types import SimpleNamespace
 
 import fiftyone as fo
 import fiftyone.operators as foo
+import numpy as np
 import pytest
+from fiftyone.operators.delegated import DelegatedOperationService
 
 import fiftyone_sample_complexity as fosc
+from fiftyone_sample_complexity.panel._classes import _most_overlapping
 
 TABS = ("Findings", "Overlap", "Clusters", "Map", "Curves", "Compare")
 QUIET = {"verbose": False}
@@ -103,6 +108,57 @@ def test_a_run_that_cannot_be_read_is_named(dataset):
     assert "was stopped before it stored anything" in output and "Delete" in output
     dataset.delete_run("sc")
     assert "deleted" in send(dataset, "on_subset", subset="Hard")["notify"]["message"]
+
+
+def test_a_click_on_a_run_that_has_changed_draws_it_again_and_leaves_the_grid(dataset):
+    fosc.analyze(dataset, None, "vectors", key="other", **QUIET)
+    fosc.analyze(dataset, embeddings="vectors", key="sc", **QUIET)
+    state = send(dataset)["patch_panel_state"]["state"] | {"runs": {"run": "sc"}}
+    row = {"path": "Findings_sc.classes", "row": 0, "column": 0}
+    assert grid(dataset, "on_table", state, **row).distinct("ground_truth.label") == ["one"]
+    fewer = dataset.match({"ground_truth.label": {"$ne": "one"}})
+    fosc.analyze(fewer, embeddings="vectors", key="sc", **QUIET)
+    for _ in ("replaced", "deleted"):
+        answer = send(dataset, "on_table", deepcopy(state), **row)
+        assert "has changed" in answer["notify"]["message"] and "set_view" not in answer
+        assert "show_panel_output" in answer
+        dataset.delete_run(dataset.list_runs()[-1])
+
+
+def test_the_heatmap_keeps_the_pairs_that_overlap_most_whole():
+    overlap = np.eye(60) + np.eye(60)[::-1]
+    shown = _most_overlapping(SimpleNamespace(overlap=overlap, classes=range(60)), 20)
+    assert len(shown) == 20 and shown == [59 - number for number in reversed(shown)]
+
+
+def test_waiting_running_and_failed_jobs_are_shown_with_the_cause(dataset):
+    service = DelegatedOperationService()
+
+    def queue(operator, name=dataset.name, **params):
+        context = {"request_params": {"dataset_name": name, "params": params}}
+        return service.queue_operation(operator, context=context).id
+
+    def notices():
+        entries = send(dataset)["show_panel_output"]["output"]["type"]["properties"]
+        labels = (entry["view"]["label"] for name, entry in entries.items() if "job" in name)
+        return [label.replace("\\", "") for label in labels]
+
+    queue("@other/plugin/analyze")
+    queue("@sc/sample-complexity/analyze", fo.Dataset().name)
+    job = queue("@sc/sample-complexity/analyze", embeddings="<b>x")
+    assert notices() == [
+        "Analyze sample complexity is waiting for a worker: `fiftyone delegated launch`."
+    ]
+    service.execute_operation(service.get(job), monitor=False)
+    (failure,) = notices()
+    assert failure.startswith("Analyze sample complexity failed. There is no field '<b>x'")
+    send(dataset, "on_dismiss", job=str(job))
+    job = queue("@sc/sample-complexity/compute_map")
+    service.set_running(job)
+    service.set_progress(job, {"progress": 0.5, "label": "Laying out"})
+    assert notices() == ["Draw a 2-D map is running. Laying out."]
+    service.set_completed(job)
+    assert notices() == []
 
 
 def test_a_run_of_patches_fills_the_grid_with_patches(dataset):
