@@ -6,22 +6,21 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.decomposition import PCA
-from sklearn.manifold import TSNE
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.preprocessing import normalize
 
+from sc_estimators._layout import lay_out
 from sc_estimators._progress import stage
 from sc_estimators._threads import blocks
 
 from ._radius import machine_clusterer
-from ._resuming import metric_of, resume
+from ._resuming import metric_of, resume, subject
 from ._writing import amend_run
 from .runs import AnalysisResults
 
 DEFAULT_POINTS = 3_000
 _LEAST_POINTS, _MOST_POINTS = 10, 20_000
-_DIRECTIONS, _PERPLEXITY, _BLOCK = 50, 30, 4_096
+_BLOCK = 4_096
 
 
 def compute_map(
@@ -29,7 +28,8 @@ def compute_map(
     label_field: str | None = "auto",
     embeddings: Any = None,
     *,
-    model: str | None = None,
+    model: Any = None,
+    patches_field: str | None = None,
     key: str | None = None,
     max_points: int = DEFAULT_POINTS,
     verbose: bool = True,
@@ -41,13 +41,14 @@ def compute_map(
 
     Parameters
     ----------
-    samples, label_field, embeddings, model, key, verbose
+    samples, label_field, embeddings, model, patches_field, key, verbose
         As in `analyze`.
     max_points : int
         Of more samples than this, so many are drawn at random. From 10 to 20,000.
     """
     check_points(max_points)
     machine = machine_clusterer(verbose, {})
+    samples = subject(samples, key, patches_field, embeddings)
     inputs, results = resume(
         samples, label_field, embeddings, model, key, machine, None, needs_labels=False
     )
@@ -77,22 +78,12 @@ def _lay_out(
     def read(rows: Any) -> np.ndarray:
         return normalize(X[rows].astype(float)) if is_cosine else X[rows].astype(float)
 
-    sample = read(drawn)
-    points, positions = np.zeros(len(X), int), np.zeros((len(drawn), 2))
-    if np.ptp(sample, axis=0).any():  # Identical rows have no directions.
-        with stage("Laying out the map", 1, verbose):
-            pca = PCA(min(_DIRECTIONS, *sample.shape), random_state=0).fit(sample)
-            sample = pca.transform(sample)
-            if sample.shape[1] <= 2:
-                positions[:, : sample.shape[1]] = sample
-            else:
-                perplexity = min(_PERPLEXITY, (len(drawn) - 1) / 3)
-                tsne = TSNE(perplexity=max(perplexity, 1), max_iter=500, random_state=0)
-                positions[:] = tsne.fit_transform(sample / np.abs(sample).max())
-        positions /= np.abs(positions).max()
-        with stage("Placing the other samples", len(X), verbose) as advance:
-            for block in blocks(len(X) if len(X) > len(drawn) else 0, _BLOCK):
-                points[block] = pairwise_distances_argmin(pca.transform(read(block)), sample)
-                advance(block.stop - block.start)
+    sample, points = read(drawn), np.zeros(len(X), int)
+    positions, project = lay_out(sample, 0, verbose)
+    sample = project(sample)
+    with stage("Placing the other samples", len(X), verbose) as advance:
+        for block in blocks(len(X) if len(X) > len(drawn) else 0, _BLOCK):
+            points[block] = pairwise_distances_argmin(project(read(block)), sample)
+            advance(block.stop - block.start)
     points[drawn] = np.arange(len(drawn))
     return positions, points

@@ -12,7 +12,7 @@ from sc_estimators.clustering import check_radii
 from ._analysis import run
 from ._database import root_dataset
 from ._findings import Findings, findings_of
-from ._resuming import clusterer_of, resume
+from ._resuming import clusterer_of, resume, subject
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
 
@@ -22,7 +22,8 @@ def sweep_eps(
     label_field: str | None = "auto",
     embeddings: Any = None,
     *,
-    model: str | None = None,
+    model: Any = None,
+    patches_field: str | None = None,
     key: str | None = None,
     eps_values: Sequence[float] | None = None,
     verbose: bool = True,
@@ -34,7 +35,7 @@ def sweep_eps(
 
     Parameters
     ----------
-    samples, label_field, embeddings, model, key, verbose
+    samples, label_field, embeddings, model, patches_field, key, verbose
         As in `analyze`.
     eps_values : list of float, optional
         As in `EpsilonClusterer.sweep`.
@@ -43,6 +44,7 @@ def sweep_eps(
     """
     check_radii(eps_values)
     machine = machine_clusterer(verbose, options)
+    samples = subject(samples, key, patches_field, embeddings)
     inputs, results = resume(
         samples, label_field, embeddings, model, key, machine, None, needs_labels=False
     )

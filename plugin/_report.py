@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -121,7 +122,8 @@ def notes(results: AnalysisResults) -> list[str]:
     if results.left_out:
         lines.append(f"Left out: {len(results.left_out):,}.")
         item = results.config.place.singular.capitalize()
-        lines += _some([f"{item} {key}: {reason}" for key, reason in results.left_out.items()])
+        examples = islice(results.left_out.items(), _MAX_EXAMPLES)
+        lines += _some([f"{item} {key}: {why}" for key, why in examples], len(results.left_out))
     return list(map(printable, lines))
 
 
@@ -189,6 +191,6 @@ def describe(results: AnalysisResults) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _some(lines: list[str]) -> list[str]:
-    more = len(lines) - _MAX_EXAMPLES
+def _some(lines: list[str], total: int | None = None) -> list[str]:
+    more = (total or len(lines)) - _MAX_EXAMPLES
     return [*lines[:_MAX_EXAMPLES], f"... and {more:,} more."] if more > 0 else lines

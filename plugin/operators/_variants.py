@@ -7,7 +7,7 @@ from typing import Any
 from fiftyone.operators import types
 
 from .._listing import load_run
-from ..runs import AnalysisResults
+from ..runs import AnalysisResults, our_runs
 from ._forms import arguments, ask_for_radius, ask_for_run, flag
 from ._measure import Measure
 
@@ -69,5 +69,6 @@ def _several(inputs: types.Object, name: str, label: str, hint: str, values: Any
 
 def _classes(ctx: Any) -> dict[str, Any]:
     """The chosen run's classes, by their text. Before the first run, none is known."""
-    key = ctx.params.get("run")
-    return {str(name): name for name in load_run(ctx.dataset, key).classes} if key else {}
+    if (key := ctx.params.get("run")) not in our_runs(ctx.dataset):
+        return {}
+    return {str(name): name for name in load_run(ctx.dataset, key).classes}

@@ -5,7 +5,6 @@ from __future__ import annotations
 from fiftyone.operators import types
 
 from .._report import findings
-from ..operators._forms import run_name
 from ..runs import our_runs
 from . import _classes, _clusters, _curves
 from ._comparison import comparison
@@ -46,8 +45,7 @@ def welcome(page: Page, has_jobs: bool) -> None:
 def toolbar(page: Page, key: str) -> None:
     """It needs no results, so that a run which cannot be read can be left or deleted."""
     row, given = page.row("runs"), {"run": key}
-    runs = {key: run_name(key, run) for key, run in reversed(our_runs(page.ctx.dataset).items())}
-    row.choose("run", runs)
+    row.choose("run", {key: key for key in reversed(our_runs(page.ctx.dataset))})
     row.prompt("New run", "analyze", icon="add")
     row.prompt("Update", "update_run", given, title="Take in added, deleted or relabelled samples")
     row.button("Refresh", page.panel.on_refresh, icon="refresh", title="Look for delegated results")

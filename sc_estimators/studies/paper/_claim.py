@@ -9,7 +9,7 @@ import pandas as pd
 
 from ... import JSOverlapScorer
 from .. import Variant
-from ._datasets import CIFAR, FASHION, MNIST, MissingDataError
+from ._datasets import CIFAR, FASHION, MNIST
 from ._figures import CAPACITY
 from ._lab import ATTACKED, AUGMENTED, CNN, NORMAL, PIXELS, Lab
 from ._section import Section, agreement
@@ -18,14 +18,10 @@ from ._tables import SIMILAR_PAIRS, combinations
 
 def claim(lab: Lab) -> Section:
     """The central claim: clusters against needed capacity"""
-    rows, notes = {}, []
-    for name in (CIFAR, MNIST, FASHION):
-        try:
-            bench = lab[name]
-        except MissingDataError as error:
-            notes.append(f"Not measured: {error}")
-            continue
-        similar = SIMILAR_PAIRS if name == CIFAR else _most_alike(bench.variant(NORMAL, CNN))
+    rows, (benches, notes) = {}, lab.at_hand(CIFAR, MNIST, FASHION)
+    for bench in benches or [lab[CIFAR]]:
+        is_cifar = bench.name == CIFAR
+        similar = SIMILAR_PAIRS if is_cifar else _most_alike(bench.variant(NORMAL, CNN))
         for space in (PIXELS, CNN):
             variants = bench.variants(space, (*AUGMENTED, ATTACKED), bench.few)
             variants |= combinations(bench.variant(NORMAL, space), similar, 2 * bench.few)
@@ -36,8 +32,6 @@ def claim(lab: Lab) -> Section:
                 **agreement(found, CAPACITY),
                 "Nodes, augmentations alone": agreement(alone, ["tree_nodes"])["tree_nodes"],
             }
-    if not rows:
-        raise MissingDataError(" ".join(notes).replace("Not measured: ", ""))
     return [
         "Spearman's correlation of clusters with each measure of capacity, and its 95% interval, "
         f"over {len(variants)} variants of equal size: the normal images, each augmentation, PGD, "

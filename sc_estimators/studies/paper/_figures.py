@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from .. import VariantComparison, tsne
-from ._datasets import CIFAR, FASHION, MNIST, SVHN, MissingDataError
+from ._datasets import CIFAR, FASHION, MNIST, SVHN
 from ._lab import CNN, PIXELS, Lab
 from ._section import Section, agreement, beside, in_paper_units
 
@@ -57,13 +57,9 @@ def figure_4(lab: Lab) -> Section:
 def figure_5(lab: Lab) -> Section:
     """Figure 5: MNIST, SVHN and Fashion-MNIST"""
     section: Section = ["The paper finds clusters, nodes, overlap and dispersity almost aligned."]
-    for name in (MNIST, SVHN, FASHION):
-        try:
-            bench = lab[name]
-        except MissingDataError as error:
-            section.append(f"Not measured: {error}")
-            continue
+    benches, notes = lab.at_hand(MNIST, SVHN, FASHION)
+    for bench in benches or [lab[MNIST]]:
         found = lab.compare(bench.variants(CNN), forest_sizes=(), mlp_widths=())
         section.append(f"{bench.describe()} ε = {found.eps:.3g}.")
         section += _results(found, ("tree_nodes", "overlap", "loss", "loss_dispersity"))
-    return section
+    return section + notes

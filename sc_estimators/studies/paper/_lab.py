@@ -78,6 +78,16 @@ class Lab:
             raise bench
         return bench
 
+    def at_hand(self, *names: str) -> tuple[list[Bench], list[str]]:
+        """The benches of those data sets that are not missing, and a sentence for each other."""
+        benches, notes = [], []
+        for name in names:
+            try:
+                benches.append(self[name])
+            except MissingDataError as error:
+                notes.append(f"Not measured: {error}")
+        return benches, notes
+
     def compare(self, variants: dict[str, Variant], **settings: Any) -> VariantComparison:
         """`compare_variants`, once for the same vectors and settings."""
         settings = dict(self.size.grids) | settings

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 
 from .. import Variant, drop_classes, merge_classes
-from ._datasets import CIFAR, CIFAR_CLASSES, MNIST, TITLES, MissingDataError
+from ._datasets import CIFAR, CIFAR_CLASSES, MNIST
 from ._lab import ATTACKED, CNN, NORMAL, PIXELS, Lab, accuracy, first_of_each
 from ._section import Section, beside, in_paper_units, orderings
 
@@ -57,19 +57,16 @@ SIMILAR_PAIRS = [
 def table_1(lab: Lab) -> Section:
     """Table 1: cosine similarity"""
     rng, y = np.random.default_rng(0), np.arange(10_000) % 2
-    cells, notes = {}, []
+    cells, (benches, notes) = {}, lab.at_hand(MNIST, CIFAR)
     for mean in ((1, 0), (1, 1)):
         X = rng.normal(size=(len(y), 2)) + np.outer(2 * y - 1, mean)
         cell = f"{_similarity(Variant(X, y)):.3f} ({_GAUSSIAN_SIMILARITY})"
         cells[f"Unit Gaussians at ±{mean}"] = {"Original": cell}
-    for name in (MNIST, CIFAR):
-        try:
-            cells[TITLES[name]] = {
-                title: f"{_similarity(lab[name].variant(NORMAL, space)):.3f} ({row[name]})"
-                for title, (space, row) in zip(("Original", CNN), _TABLE_1.items(), strict=True)
-            }
-        except MissingDataError as error:
-            notes.append(f"Not measured: {error}")
+    for bench in benches:
+        cells[bench.title] = {
+            title: f"{_similarity(bench.variant(NORMAL, space)):.3f} ({row[bench.name]})"
+            for title, (space, row) in zip(("Original", CNN), _TABLE_1.items(), strict=True)
+        }
     table = pd.DataFrame.from_dict(cells, orient="index").rename_axis("Data")
     return ["The mean cosine similarity of two samples of one class.", table, *notes]
 
