@@ -13,6 +13,7 @@ from ._fingerprints import fingerprints
 from ._inputs import Inputs, read_inputs
 from ._items import items_of, place_of, slices_of
 from ._keys import choose_key, field_names, tag_name, view_digest
+from ._locking import locked
 from ._probing import add_capacity
 from ._writing import write_run
 from .runs import AnalysisConfig, AnalysisResults, plain, refresh
@@ -87,26 +88,29 @@ def run(
     columns, record = findings or find(clusterer, inputs)
     record["fingerprints"] = fingerprints(inputs, columns["cluster"])
 
-    refresh(dataset)  # Embedding can take long enough for fields, tags and runs to have changed.
-    view = view_digest(samples)
-    chosen = choose_key(dataset, key, view if replace else None, inputs.label_field, place)
-    names = field_names(chosen, place)
-    config = AnalysisConfig(
-        finished=False,
-        automatic_key=chosen if key is None else None,
-        view_digest=view,
-        input_digest=inputs.digest,
-        label_field=inputs.label_field,
-        embeddings_field=inputs.vectors.field_name,
-        model=inputs.vectors.model,
-        options={name: plain(value) for name, value in options.items()},
-        fields={role: name for role, name in names.items() if role in columns},
-        tag=tag_name(chosen, place),
-        measured=place._asdict() if place.prefix else None,
-        slices=slices_of(samples),
-        group_slice=slice_on_show(samples),
-        similarity_index=inputs.vectors.index_key,
-    )
-    results = AnalysisResults(samples, config, chosen, left_out=inputs.vectors.left_out, **record)
-    write_run(samples, results, inputs.ids.tolist(), columns, clusterer.verbose)
+    with locked(dataset, clusterer.verbose):
+        refresh(dataset)  # Fields, tags and runs may have changed while this one was measured.
+        view = view_digest(samples)
+        chosen = choose_key(dataset, key, view if replace else None, inputs.label_field, place)
+        names = field_names(chosen, place)
+        config = AnalysisConfig(
+            finished=False,
+            automatic_key=chosen if key is None else None,
+            view_digest=view,
+            input_digest=inputs.digest,
+            label_field=inputs.label_field,
+            embeddings_field=inputs.vectors.field_name,
+            model=inputs.vectors.model,
+            options={name: plain(value) for name, value in options.items()},
+            fields={role: name for role, name in names.items() if role in columns},
+            tag=tag_name(chosen, place),
+            measured=place._asdict() if place.prefix else None,
+            slices=slices_of(samples),
+            group_slice=slice_on_show(samples),
+            similarity_index=inputs.vectors.index_key,
+        )
+        results = AnalysisResults(
+            samples, config, chosen, left_out=inputs.vectors.left_out, **record
+        )
+        write_run(samples, results, inputs.ids.tolist(), columns, clusterer.verbose)
     return results

@@ -41,7 +41,7 @@ def embed_augmented(
 ) -> tuple[dict[str, Variant], list[str]]:
     """These rows as they are and after each transform, and any notes.
 
-    `is_runs` says that `inputs.X` came from `model`, so that the originals need no embedding.
+    `is_runs` says that `inputs.X` came from `model`, so that the originals may need no embedding.
     """
     samples = inputs.samples
     if samples.media_type not in (*EMBEDDABLE, "mixed"):
@@ -53,12 +53,15 @@ def embed_augmented(
     if is_runs and (field := inputs.vectors.field_name):
         embedder.size = (mark_of(dataset_of(samples), field) or {}).get("size")
     embedder.size = embedder.size or embedder.size_for([own[0] for own in sources.values()])
-    changes = transforms if is_runs else {ORIGINAL: lambda image: image} | transforms
+    # A zoo model saw the run's images at full size, so shrinking would pass for an augmentation.
+    changes = (
+        transforms if is_runs and embedder.size else {ORIGINAL: lambda image: image} | transforms
+    )
     seeds = np.random.default_rng(draw_seed(random_state)).integers(2**31, size=len(rows))
 
     def load(row: int) -> list[Image.Image]:
         with suppress(*UNREADABLE):
-            return [_shrunk(source, embedder.size or _ZOO_SIDE) for source in sources[row]]
+            return [_shrunk(source, embedder.size) for source in sources[row]]
         return []
 
     vectors: dict[str, dict[int, Any]] = {name: {} for name in changes}
@@ -83,9 +86,12 @@ def embed_augmented(
     return variants, [f"Left out, as their images cannot be read: {lost:,}."] * bool(lost)
 
 
-def _shrunk(source: Source, side: int) -> Image.Image:
+def _shrunk(source: Source, side: int | None) -> Image.Image:
     """No larger than the model sees it, or noise would be averaged away on the way there."""
-    image = source() if callable(source) else open_image(source, 2 * side)
+    image = source() if callable(source) else open_image(source, 2 * (side or _ZOO_SIDE))
+    if side is None:  # A zoo model crops or squeezes in its own way, so the shape must stay.
+        image.thumbnail((_ZOO_SIDE, _ZOO_SIDE), Image.Resampling.BICUBIC)
+        return image
     return image.resize((min(image.width, side), min(image.height, side)), Image.Resampling.BICUBIC)
 
 

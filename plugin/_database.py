@@ -8,6 +8,7 @@ from __future__ import annotations
 import io
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import fiftyone as fo
@@ -206,3 +207,42 @@ def unpack_vectors(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, np.
             if vector.flags.c_contiguous:
                 header, like = saved[: file.tell() - vector.nbytes], vector
             yield sample_id, vector.ravel(), file.read()
+
+
+def rewrite_run(samples: Any, results: Any) -> None:
+    """Replace a run's record in one write. FiftyOne deletes the old one first, so may lose both."""
+    document = (dataset := root_dataset(samples))._doc.runs[results.key]
+    stages = list(map(json_util.dumps, stages_of(samples)))
+    document.view_stages = stages if sum(map(len, stages)) < _MAX_VIEW_CHARACTERS else []
+    document.config, document.version = results.config.serialize(), fo.__version__
+    document.timestamp = datetime.now(UTC).replace(tzinfo=None)
+    replace_results(dataset, results)
+
+
+def forget_results(dataset: fo.Dataset, key: str) -> None:
+    """Drop the results that FiftyOne has cached, which it does before they are safely stored."""
+    dataset._run_cache.pop(key, None)
+
+
+def drop_run(dataset: fo.Dataset, key: str) -> None:
+    """Delete a run's record, the reference first: a stop then leaves none that dangles."""
+    document = dataset._doc.runs[key]
+    del dataset._doc.runs[key]
+    dataset.save()
+    if (results := dataset._run_cache.pop(key, None)) is not None:
+        results._key = None
+    document.delete()  # With its results.
+
+
+def drop_saved_view(dataset: fo.Dataset, name: str) -> None:
+    """As `drop_run`. Past a dangling reference, FiftyOne's next deletion takes the wrong view."""
+    dataset._doc.reload("saved_views")
+    dataset._doc.saved_views.remove(document := dataset._get_saved_view_doc(name))
+    dataset.save()
+    document.delete()
+
+
+def stored_schema(dataset: fo.Dataset) -> Any:
+    """The fields as the database has them now: far cheaper than a reload, to tell if one is due."""
+    shown = {"sample_fields": True, "frame_fields": True}
+    return dataset._doc._get_collection().find_one({"_id": dataset._doc.id}, shown)

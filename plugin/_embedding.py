@@ -9,14 +9,16 @@ from typing import Any
 import fiftyone as fo
 import numpy as np
 
-from ._database import backing_dataset, dataset_of, pack_vector, project
+from ._database import backing_dataset, dataset_of, pack_vector, project, stored_schema
 from ._fields import check_name, declare, keep, mark_of, numbered
 from ._items import EMBEDDABLE, place_of
+from ._locking import locked
 from ._models import embedder_for, model_name
 from ._pictures import Media, Reader, media_expressions, media_of
 from ._places import SAMPLES, Place, across_slices
 from ._store import Store
-from ._vectors import Vectors, vectors_in_field
+from ._vectors import Vectors, blank_vectors, vectors_in_field
+from .runs import refresh
 
 # Vectors are stored as they come, so that an interrupted run resumes where it stopped.
 _STORE_EVERY = 1024
@@ -49,12 +51,21 @@ def embed(samples: Any, ids: list[str], named: str | None, model: Any, **setting
         missing, embedder.size = _outdated(store, name, ids, stored, stamps), mark["size"]
     vectors.model = title
     pending: list[int] = []
+    schema = None
 
     def save() -> None:
-        notes = {"model": title, "size": embedder.size, "keep": False}
-        declare(dataset, name, fo.VectorField, f"Image vectors from {title}", **notes)
+        nonlocal schema
+        notes = {"model": title, "size": embedder.size}
         packed = [pack_vector(vectors.values[row], stamps[row]) for row in pending]
-        store.write([ids[row] for row in pending], {name: packed})
+        with locked(dataset, settings["verbose"]):
+            if stored_schema(dataset) != schema:  # Someone may have made or deleted the field.
+                refresh(dataset)
+                if store.in_use([name]) and notes.items() - (mark_of(dataset, name) or {}).items():
+                    raise ValueError(f"The field {name!r} was made by someone else meanwhile.")
+                description = f"Image vectors from {title}"
+                declare(dataset, name, fo.VectorField, description, **notes, keep=False)
+                schema = stored_schema(dataset)
+            store.write([ids[row] for row in pending], {name: packed})
         pending.clear()
 
     missing.sort(key=lambda row: media[row][:2])  # Then each file is opened once.
@@ -63,15 +74,18 @@ def embed(samples: Any, ids: list[str], named: str | None, model: Any, **setting
             vectors.left_out.setdefault(ids[row], f"cannot read {media[row].path}: {outcome}")
             continue
         if not vectors.values.size:
-            vectors.values = np.zeros((len(ids), len(outcome)), np.float32)
+            vectors.values = blank_vectors(len(ids), len(outcome))
         vectors.values[row] = outcome
         pending.append(row)
         if len(pending) >= _STORE_EVERY:
             save()
     if pending:
         save()
-    if named is not None and dataset.has_field(name):
-        keep(dataset, name)
+    if named is not None and not (mark_of(dataset, name) or {"keep": True})["keep"]:
+        with locked(dataset, settings["verbose"]):
+            refresh(dataset)
+            if mark_of(dataset, name):
+                keep(dataset, name)
     return vectors
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sc_estimators import EpsilonClusterer, JSOverlapScorer
+from sc_estimators._resources import NoRoomError
 from sc_estimators._validation import SHARED_OPTIONS, check_class_count
 from sc_estimators.neighbors import TooManyEdgesError
 
@@ -73,7 +74,10 @@ def findings_of(clusterer: EpsilonClusterer, inputs: Inputs, overlap: bool = Tru
         record["overlap_notes"] = [str(error)]
         return findings
     scorer = JSOverlapScorer(**{name: getattr(clusterer, name) for name in SHARED_OPTIONS})
-    add_overlap(findings, inputs, scorer, X, clusterer.copy_labels_, clusterer)
+    try:
+        add_overlap(findings, inputs, scorer, X, clusterer.copy_labels_, clusterer)
+    except NoRoomError as error:  # The clusters are worth having without it.
+        record["overlap_notes"] = [f"No overlap: {error}"]
     return findings
 
 

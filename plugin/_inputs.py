@@ -9,13 +9,14 @@ import numpy as np
 from bson import ObjectId
 
 from sc_estimators import EpsilonClusterer
-from sc_estimators._validation import check_class_count
+from sc_estimators._resources import Resources, check_room
+from sc_estimators._validation import check_class_count, check_size, row_blocks
 from sc_estimators.embedding import DEFAULT_MODEL
 
 from ._database import dataset_of
 from ._embedding import embed
 from ._items import SHARED_IDS, items_of, place_of
-from ._keys import choose_key, field_names, view_digest
+from ._keys import check_key, field_names, view_digest
 from ._labels import Listing, as_shown, choose_label_field, label_notes, list_samples
 from ._store import Store
 from ._vectors import Vectors, given_vectors
@@ -72,12 +73,15 @@ def read_inputs(
             raise ValueError("This measure needs classes. Name a label field.")
         check_class_count(len(listing.ids), len(set(listing.labels) - {None}), "This measure")
     # A clash should not wait for embedding.
-    choose_key(dataset, key, view_digest(samples), label_field, place)
+    check_key(dataset, key, view_digest(samples), label_field, place)
     for field in (embeddings, label_field):
         if key is not None and isinstance(field, str):
             name = place.in_view(field).removeprefix(place.view_prefix)
             if name in field_names(key).values():
                 raise ValueError(f"The run {key!r} needs the field {field!r} for its results.")
+
+    memory = Resources.of(clusterer.n_jobs, clusterer.max_memory).memory
+    check_size((len(listing.ids), 1), "The collection", memory)
 
     if embeddings is None or (isinstance(embeddings, str) and model is not None):
         settings = machine_options(clusterer)
@@ -89,12 +93,15 @@ def read_inputs(
         raise ValueError("Give either an array or index of embeddings or a model, not both.")
     rows = vectors.usable_rows(cosine=clusterer.metric == "cosine")
     vectors.left_out |= homeless
+    if not isinstance(rows, slice):
+        check_room(vectors.values.nbytes, "A copy of the usable vectors")
     ids, X = np.array(listing.ids)[rows], vectors.values[rows]
     labels = None if listing.labels is None else listing.labels[rows]
     digest = hashlib.sha256(
         ascii((ids.tolist(), None if labels is None else list(labels))).encode()
     )
-    digest.update(np.ascontiguousarray(X).data)
+    for block in row_blocks(X):
+        digest.update(np.ascontiguousarray(X[block]).data)
     remarks = listing.n_multilabel > 0, tuple(notes), listing.is_derived
     return Inputs(samples, label_field, vectors, ids, X, labels, digest.hexdigest(), *remarks)
 

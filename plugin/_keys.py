@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import hashlib
+from contextlib import suppress
 from typing import Any
 
 import fiftyone as fo
 
 from ._database import view_definition
 from ._fields import RESULT_FIELDS, check_name, mark_of, numbered
+from ._locking import among_threads, locked
 from ._places import SAMPLES, Place
 from ._store import Store
-from .runs import our_runs
+from .runs import our_runs, refresh
 
 DEFAULT_KEY = "sc"
 
@@ -30,6 +32,18 @@ def tag_name(key: str, place: Place = SAMPLES) -> str | None:
 def view_digest(samples: Any) -> str:
     """Equal for equal views."""
     return hashlib.sha256(view_definition(samples).encode()).hexdigest()
+
+
+def check_key(
+    dataset: fo.Dataset, key: str | None, view: str | None, label_field: str | None, place: Place
+) -> None:
+    """Raise what `choose_key` will, before the work. Only a refusal waits for other writers."""
+    with suppress(ValueError), among_threads(dataset):
+        choose_key(dataset, key, view, label_field, place)
+        return
+    with locked(dataset):  # The tag in the way may be that of a run which began a moment ago.
+        refresh(dataset)
+        choose_key(dataset, key, view, label_field, place)
 
 
 def choose_key(

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import pandas as pd
-from fiftyone.core.runs import Run
 
 from ._database import root_dataset
 from ._keys import view_digest
+from ._locking import locked
 from .runs import AnalysisConfig, AnalysisResults, our_runs, refresh
 
 _COLUMNS = ["key", "time", "labels", "vectors", "finished", "samples", "clusters", "eps"]
@@ -29,9 +29,9 @@ def list_runs(samples: Any) -> pd.DataFrame:
 def delete_run(samples: Any, key: str) -> None:
     """`dataset.delete_run`, but if the clean-up fails, raise and keep the run."""
     dataset = root_dataset(samples)
-    refresh(dataset)
-    config_of(dataset, key).build().cleanup(dataset, key)
-    Run.delete_run(dataset, key, cleanup=False)
+    with locked(dataset):
+        refresh(dataset)
+        config_of(dataset, key).build().cleanup(dataset, key)
 
 
 def config_of(dataset: Any, key: str) -> AnalysisConfig:

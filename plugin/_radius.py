@@ -13,7 +13,7 @@ from ._analysis import run
 from ._database import root_dataset
 from ._findings import Findings, findings_of
 from ._resuming import clusterer_of, resume
-from ._writing import amend_run
+from ._writing import amend_run, unchanged
 from .runs import AnalysisResults, plain
 
 
@@ -81,9 +81,10 @@ def change_eps(
     clusterer = clusterer_of(earlier, machine).set_params(eps=eps)
     findings = findings_of(clusterer.fit(inputs.X, inputs.labels), inputs, overlap=False)
     _keep_overlap(findings, earlier, inputs.ids)
-    results = run(inputs, clusterer, earlier.key, given | {"eps": eps}, findings=findings)
-    results.config.automatic_key = earlier.config.automatic_key  # The user has not named it.
-    root_dataset(samples).update_run_config(results.key, results.config)
+    with unchanged(earlier, verbose):
+        results = run(inputs, clusterer, earlier.key, given | {"eps": eps}, findings=findings)
+        results.config.automatic_key = earlier.config.automatic_key  # The user has not named it.
+        root_dataset(samples).update_run_config(results.key, results.config)
     return results
 
 

@@ -15,6 +15,7 @@ from ._inputs import Inputs, machine_options, read_inputs
 from ._items import items_of
 from ._keys import view_digest
 from ._labels import choose_label_field
+from ._locking import locked
 from ._models import can_load, model_name
 from ._vectors import source_name
 from .runs import AnalysisConfig, AnalysisResults, our_runs, refresh, run_view
@@ -49,25 +50,27 @@ def resume(
     will replace. No run is analyzed again, or replaced, here.
     """
     estimator.check_params()
-    samples = subject(samples, key, None, embeddings)
     dataset = dataset_of(samples)
-    runs = our_runs(dataset)
-    if label_field != "auto":
-        label_field = choose_label_field(samples, label_field)
-    source = embeddings is not None, source_name(samples, embeddings), model_name(model)
-    arguments = view_digest(samples), label_field, *source, needs_labels
-    if key in runs and (cause := _misfit(runs[key], *arguments)):
-        raise ValueError(f"The run {key!r} was made with {cause}. Use analyze to replace it.")
-    if key is not None and key not in runs and embeddings is None and model is None:
-        raise ValueError(f"There is no run {key!r}. Runs: {', '.join(runs) or 'none'}.")
-    fitting = [k for k, r in runs.items() if key in (None, k) and not _misfit(r, *arguments)]
+    with locked(dataset, estimator.verbose):  # A run that is being written looks unfinished.
+        samples = subject(samples, key, None, embeddings)
+        runs = our_runs(dataset)
+        if label_field != "auto":
+            label_field = choose_label_field(samples, label_field)
+        source = embeddings is not None, source_name(samples, embeddings), model_name(model)
+        arguments = view_digest(samples), label_field, *source, needs_labels
+        if key in runs and (cause := _misfit(runs[key], *arguments)):
+            raise ValueError(f"The run {key!r} was made with {cause}. Use analyze to replace it.")
+        if key is not None and key not in runs and embeddings is None and model is None:
+            raise ValueError(f"There is no run {key!r}. Runs: {', '.join(runs) or 'none'}.")
+        fitting = [k for k, r in runs.items() if key in (None, k) and not _misfit(r, *arguments)]
+        if fitting:
+            results = dataset.load_run_results(fitting[-1], cache=False, load_view=False)
     if not fitting:
         reader = EpsilonClusterer(**machine_options(estimator))
         inputs = read_inputs(samples, label_field, embeddings, model, key, reader, needs_labels)
         return inputs, run(inputs, reader, key, {}, replace=False)
 
     found, config = fitting[-1], runs[fitting[-1]]
-    results = dataset.load_run_results(found, cache=False, load_view=False)
     if not config.finished or config.input_digest is None:
         raise ValueError(f"The run {found!r} is unfinished, or too old to add to. Analyze again.")
     is_named = key is None and config.automatic_key != found

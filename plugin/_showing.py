@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import fiftyone as fo
 from fiftyone.core.utils import to_slug
 
+from ._database import drop_saved_view
 from ._fields import mark_of, numbered
 from ._places import across_slices
 
@@ -55,7 +56,9 @@ def show(dataset: fo.Dataset, key: str, config: AnalysisConfig, written: Contain
         samples = across_slices(dataset, config.slices).view()
         view = config.place.narrow(samples, config.fields[role], value)
         description = f"The {config.place.noun} that {meaning}. {_SIGNATURE}"
-        dataset.save_view(names[kind], view, description, overwrite=True)
+        if _is_ours(dataset, names[kind]):
+            drop_saved_view(dataset, names[kind])
+        dataset.save_view(names[kind], view, description)
     _fill_group(dataset, config.sidebar_group, paths)
 
 
@@ -74,7 +77,7 @@ def _is_ours(dataset: fo.Dataset, name: str | None) -> bool:
 def _delete_views(dataset: fo.Dataset, config: AnalysisConfig, kinds: list[str]) -> None:
     for kind in kinds:
         if _is_ours(dataset, name := (config.saved_views or {}).pop(kind, None)):
-            dataset.delete_saved_view(name)
+            drop_saved_view(dataset, str(name))
 
 
 def _fill_group(dataset: fo.Dataset, name: str | None, paths: list[str]) -> None:

@@ -11,12 +11,13 @@ import numpy as np
 import sc_estimators
 from sc_estimators.curation._splitter import SHARES, check_shares
 
+from ._database import root_dataset
 from ._items import check_field, place_of
 from ._labels import values_of
 from ._resuming import metric_of, resume, search_of, subject
 from ._tagging import items_by_value, items_within, tag_items
-from ._writing import amend_run
-from .runs import AnalysisResults, plain
+from ._writing import amend_run, unchanged
+from .runs import AnalysisResults, our_runs, plain
 
 TRAIN, TEST = "train", "test"
 
@@ -151,12 +152,21 @@ def make_splits(
         verbose=verbose,
         **metric_of(results) | options,
     )
-    check_tags(results.items(), shares)
-    tag_items(
-        results, {tag: inputs.ids[rows].tolist() for tag, rows in zip(shares, parts, strict=True)}
-    )
-    made = {"tag": list(shares), "samples": list(map(len, parts))}
-    return amend_run(results, {"made_splits": made})
+    tagged = {tag: inputs.ids[rows].tolist() for tag, rows in zip(shares, parts, strict=True)}
+    with unchanged(results, verbose):
+        # A call that was stopped is finished only if its tags lie where these would.
+        config = our_runs(dataset := root_dataset(samples))[results.key]
+        ours = tagged if config.pending_tags == sorted(shares) else {}
+        known = items_by_value(results.items())
+        _refuse([tag for tag in shares if set(known.get(tag, ())).difference(ours.get(tag, ()))])
+        config.pending_tags = sorted(shares)
+        dataset.update_run_config(results.key, config)
+        tag_items(results, tagged)
+        made = {"tag": list(shares), "samples": list(map(len, parts))}
+        results = amend_run(results, {"made_splits": made})
+        results.config.pending_tags = None
+        dataset.update_run_config(results.key, results.config)
+    return results
 
 
 def check_tags(samples: Any, shares: Any) -> None:
@@ -166,5 +176,10 @@ def check_tags(samples: Any, shares: Any) -> None:
     check_shares(list(shares.values()))
     if not place_of(samples).has_tags:
         raise ValueError("Frames have no tags. Split their videos, or the patches in them.")
-    if taken := sorted(set(shares).intersection(items_by_value(samples))):
+    if all(run.pending_tags != sorted(shares) for run in our_runs(root_dataset(samples)).values()):
+        _refuse(sorted(set(shares).intersection(items_by_value(samples))))
+
+
+def _refuse(taken: list[str]) -> None:
+    if taken:
         raise ValueError(f"The tag {taken[0]!r} is in use. Choose other tags, or remove it first.")

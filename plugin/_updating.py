@@ -13,13 +13,14 @@ from ._findings import findings_of, renumber_pairs
 from ._fingerprints import fingerprints, is_unchanged
 from ._inputs import Inputs
 from ._items import slices_of
-from ._keys import choose_key, field_names, view_digest
+from ._keys import check_key, choose_key, field_names, view_digest
 from ._listing import load_run, meant_run
+from ._locking import locked
 from ._models import model_name
 from ._overlap import score_overlap
 from ._radius import machine_clusterer
 from ._resuming import clusterer_of, read_again
-from ._writing import amend_run, check_current, write_run
+from ._writing import amend_run, unchanged, write_run
 from .runs import AnalysisConfig, AnalysisResults, our_runs, refresh, run_view
 
 
@@ -54,8 +55,9 @@ def update_run(
         `device` and `n_jobs`.
     """
     machine = machine_clusterer(verbose, options)
-    refresh(dataset := root_dataset(samples))
-    earlier = load_run(dataset, _key_for(samples, key))
+    with locked(dataset := root_dataset(samples), verbose):
+        refresh(dataset)
+        earlier = load_run(dataset, _key_for(samples, key))
     clusterer = clusterer_of(earlier, machine)
     if model is not None and model_name(model) != earlier.config.model:
         raise ValueError(f"The run {earlier.key!r} was made with other vectors. Analyze again.")
@@ -64,7 +66,7 @@ def update_run(
     ):
         raise ValueError("embeddings takes an array, and only for a run that was made from one.")
     samples = _items_now(samples, earlier, embeddings is not None)
-    choose_key(dataset, earlier.key, None, None, earlier.config.place)  # Are the fields still ours?
+    check_key(dataset, earlier.key, None, None, earlier.config.place)  # Are the fields still ours?
     inputs = read_again(samples, earlier, embeddings, model, machine, needs_labels=False)
     stored = earlier.read("cluster")["cluster"]
     known = _surviving_numbers(earlier, inputs, stored.reindex(inputs.ids).fillna(-1).to_numpy(int))
@@ -92,9 +94,9 @@ def update_run(
         "kept": int(np.count_nonzero(known == columns["cluster"])),
         "dropped": results.lacks(earlier),
     }
-    check_current(earlier)
-    choose_key(dataset, earlier.key, None, None, config.place)
-    write_run(inputs.samples, results, inputs.ids.tolist(), columns, verbose)
+    with unchanged(earlier, verbose):
+        choose_key(dataset, earlier.key, None, None, config.place)
+        write_run(inputs.samples, results, inputs.ids.tolist(), columns, verbose)
     if earlier.overlap_options is None or results.overlap is None:
         return results
     given: dict[str, Any] = (

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sc_estimators import studies
 from sc_estimators._validation import draw_seed, encode_labels
@@ -126,6 +127,6 @@ def _sample(inputs: Inputs, count: int, seed: int) -> np.ndarray:
     rows = np.random.default_rng(seed).permutation(np.argsort(inputs.ids))
     if inputs.labels is not None:
         codes = encode_labels(inputs.labels, len(rows))[1][rows]
-        classes = [rows[codes == code] for code in np.unique(codes)]
+        classes = [rows[own] for own in pd.Series(codes).groupby(codes).indices.values()]
         rows = interleave(classes, list(map(len, classes)))
     return rows[:count]

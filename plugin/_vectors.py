@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sc_estimators._progress import stage
-from sc_estimators._validation import as_numpy
+from sc_estimators._resources import check_room
+from sc_estimators._validation import as_numpy, check_size, row_blocks
 
 from ._database import read_field, root_dataset, unpack_vectors
 from ._items import holds_vectors, locate, place_of, vector_fields
@@ -35,7 +36,8 @@ class Vectors:
 
     def usable_rows(self, cosine: bool) -> np.ndarray | slice:
         """Leave out the vectors that have no distance, and select the rest."""
-        self.leave_out(~np.isfinite(self.values).all(axis=1), "NaN or infinity in its vector")
+        finite = [np.isfinite(self.values[rows]).all(axis=1) for rows in row_blocks(self.values)]
+        self.leave_out(~np.concatenate(finite), "NaN or infinity in its vector")
         if cosine:
             self.leave_out(~self.values.any(axis=1), "a zero vector has no cosine distance")
         if len(self.left_out) == len(self.ids):
@@ -47,6 +49,13 @@ class Vectors:
         if not self.left_out:
             return slice(None)
         return np.array([sample_id not in self.left_out for sample_id in self.ids])
+
+
+def blank_vectors(count: int, length: int) -> np.ndarray:
+    """Zeros to fill, unless they would pass a limit."""
+    check_size((count, length), "The collection's vectors")
+    check_room(4 * count * length, f"Holding {count:,} vectors of {length:,} values")
+    return np.zeros((count, length), np.float32)
 
 
 def similarity_indexes(samples: Any, place: Place | None = None) -> list[str]:
@@ -81,7 +90,9 @@ def given_vectors(samples: Any, listing: Listing, embeddings: Any, verbose: bool
             f"embeddings must be numbers with a row for each of the {listing.length:,} samples, "
             f"got {values.dtype} of shape {values.shape}."
         )
-    in_order = np.array_equal(listing.positions, np.arange(len(values)))
+    check_size(values.shape, "embeddings")
+    if not (in_order := np.array_equal(listing.positions, np.arange(len(values)))):
+        check_room(len(ids) * values[0].nbytes, "A copy of embeddings in the samples' order")
     return Vectors(ids, values if in_order else values[listing.positions])
 
 
@@ -145,7 +156,7 @@ def vectors_in_field(
             if sample_id not in rows or not vector.size:
                 continue
             if not values.size:
-                values, first = np.zeros((len(ids), vector.size), np.float32), sample_id
+                values, first = blank_vectors(len(ids), vector.size), sample_id
             if vector.size != values.shape[1]:
                 raise ValueError(
                     f"The vectors in {name!r} differ in length: {values.shape[1]} for sample "

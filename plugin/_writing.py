@@ -1,27 +1,33 @@
 """Write a run so that stopping at any point loses nothing of the user's, and a rerun mends it.
 
 The record, with the IDs that are about to be tagged, is stored before any sample changes, and
-is marked finished only after the last one.
+is marked finished only after the last one. All of it happens while the dataset is `locked`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
+
+from pymongo.errors import PyMongoError
 
 from sc_estimators._progress import stage
 from sc_estimators._threads import blocks
 
 from ._database import (
     dataset_of,
+    forget_results,
     replace_results,
     replace_run,
+    rewrite_run,
     root_dataset,
     run_stages,
     stages_of,
     with_samples,
 )
 from ._fields import ADDED_FIELDS, RESULT_FIELDS, declare, mark_of, numbered
+from ._locking import is_still_locked, locked
 from ._mirroring import mirror
 from ._showing import show
 from ._store import Store
@@ -35,6 +41,8 @@ from .runs import (
 )
 
 _BATCH = 10_000
+# What a further measure may change in a run that is still the same one.
+_ADDED_TO = dict.fromkeys(("fields", "saved_views", "sidebar_group", "pending_tags"))
 
 
 def write_run(
@@ -44,28 +52,33 @@ def write_run(
     columns: dict[str, list[Any]],
     verbose: bool,
 ) -> None:
-    """Replace whatever is under the results' key. `columns` holds values for `ids`, by role."""
+    """Replace whatever is under the results' key. `columns` holds values for `ids`, by role.
+
+    The dataset must have been `locked` since the key was chosen.
+    """
     dataset, key, config = dataset_of(samples), results.key, results.config
     store, stages = Store(dataset, config.place), stages_of(samples)
     earlier = our_runs(dataset).get(key)
     if earlier is not None:
         stages += run_stages(dataset, key)
         config.saved_views, config.sidebar_group = earlier.saved_views, earlier.sidebar_group
+        if earlier.pending_tags:
+            config.pending_tags = earlier.pending_tags
         stored = dataset.load_run_results(key, cache=False, load_view=False)
         if earlier.input_digest == config.input_digest:
             results.inherit(stored)
         earlier.finished = False
         dataset.update_run_config(key, earlier)
         remove_tags(dataset, stored)
+        drop_unused_fields(dataset, earlier, key, heir=config)  # While a record still names them.
     _clear_others(store, config, columns, ids)
 
     users = set() if config.tag is None else store.find("tags", config.tag)
     results.user_tagged_ids = sorted(users)
     dominating = (i for i, flag in zip(ids, columns["dominating"], strict=True) if flag)
     results.tagged_ids = [item for item in dominating if config.tag and item not in users]
-    replace_run(samples, results)
-    if earlier is not None:
-        drop_unused_fields(dataset, earlier, but_for=None)
+    with _storing(dataset, key):
+        (replace_run if earlier is None else rewrite_run)(samples, results)
     _finish(store, results, ids, columns, set(results.tagged_ids), verbose)
     for place in {config.place, (earlier or config).place}:
         mirror(dataset, place, stages, vectors=config.model is not None)
@@ -82,21 +95,45 @@ def amend_run(
 
     The fields lose their values on every sample but `ids`.
     """
+    with unchanged(results, verbose):
+        return _amend(results, record, ids, columns or {}, verbose)
+
+
+@contextmanager
+def unchanged(results: AnalysisResults, verbose: bool) -> Iterator[None]:
+    """Lock a run's dataset. Raise if it no longer holds this run."""
+    with locked(dataset := root_dataset(results.samples), verbose):
+        refresh(dataset)
+        now = our_runs(dataset).get(key := results.key)
+        if now is None or now.serialize() | _ADDED_TO != results.config.serialize() | _ADDED_TO:
+            raise ValueError(
+                f"The run {key!r} was replaced or deleted while it was being measured."
+            )
+        yield
+
+
+def _amend(
+    results: AnalysisResults,
+    record: dict[str, Any],
+    ids: Sequence[str],
+    columns: dict[str, list[Any]],
+    verbose: bool,
+) -> AnalysisResults:
     dataset, key, config = root_dataset(results.samples), results.key, results.config
-    check_current(results)
     store, samples = Store(dataset, config.place), results.samples
     # Another measure may have been added.
     results = dataset.load_run_results(key, cache=False, load_view=samples is dataset)
     if samples is not dataset:
         with_samples(results, samples)
-    for role in columns or ():
+    for role in columns:
         _claim_field(store, results, role)
     for name, value in record.items():
         setattr(results, name, value)
     if columns:
         results.config.finished = False
         dataset.update_run_config(key, results.config)
-    replace_results(dataset, results)
+    with _storing(dataset, key):
+        replace_results(dataset, results)
     if columns:
         _clear_others(store, results.config, columns, ids)
         _finish(store, results, ids, columns, set(), verbose)
@@ -104,12 +141,30 @@ def amend_run(
     return results
 
 
-def check_current(results: AnalysisResults) -> None:
-    """Raise if the dataset no longer holds this run."""
-    refresh(dataset := root_dataset(results.samples))
-    now = our_runs(dataset).get(key := results.key)
-    if now is None or now.serialize() != results.config.serialize():
-        raise ValueError(f"The run {key!r} was replaced or deleted while it was being measured.")
+@contextmanager
+def _storing(dataset: Any, key: str) -> Iterator[None]:
+    """If a record cannot be stored, this process must not go on as if it had been."""
+    try:
+        yield
+    except BaseException:
+        forget_results(dataset, key)
+        with suppress(PyMongoError):  # The reload has done its work before it notes the time.
+            dataset.reload()
+        raise
+
+
+def _check_alone(dataset: Any, key: str) -> None:
+    """After a lost lock, what was just written may lie over another run's values."""
+    if is_still_locked(dataset):
+        return
+    dataset.reload()
+    if (other := our_runs(dataset).get(key)) is not None:
+        other.finished = False
+        dataset.update_run_config(key, other)
+    raise RuntimeError(
+        f"This process stood still while it wrote the run {key!r}, and another took its turn. "
+        "Analyze again."
+    )
 
 
 def _claim_field(store: Store, results: AnalysisResults, role: str) -> None:
@@ -149,6 +204,7 @@ def _finish(
             values = {config.fields[role]: column[batch] for role, column in columns.items()}
             store.write(ids[batch], values, config.tag, to_tag)
             advance(batch.stop - batch.start)
+            _check_alone(dataset, results.key)
     show(dataset, results.key, config, columns)
     config.finished = True
     dataset.update_run_config(results.key, config)

@@ -20,8 +20,9 @@ from sc_estimators import (
     VariantDisplay,
 )
 
-from ._database import build_view, root_dataset, run_stages, stages_of
+from ._database import build_view, drop_run, root_dataset, run_stages, stages_of
 from ._fields import RESULT_FIELDS, delete_fields, mark_of
+from ._locking import among_threads, locked
 from ._mirroring import mirror
 from ._places import Place
 from ._report import describe
@@ -68,6 +69,7 @@ class AnalysisConfig(RunConfig):
     similarity_index: str | None = None
     saved_views: dict[str, str] | None = None
     sidebar_group: str | None = None
+    pending_tags: list[str] | None = None
 
     def __init__(self, **attributes: Any) -> None:
         # A release that knows only samples would look for the results of other items on them.
@@ -101,12 +103,17 @@ class Analysis(Run):
 
     def cleanup(self, samples: Any, key: str) -> None:
         dataset = root_dataset(samples)
-        refresh(dataset)  # The App may have replaced the run since this process last looked.
-        config = dataset.get_run_info(key).config
-        remove_tags(dataset, dataset.load_run_results(key, cache=False, load_view=False))
-        drop_unused_fields(dataset, config, but_for=key)
-        hide(dataset, config)
-        mirror(dataset, config.place, run_stages(dataset, key) + stages_of(samples))
+        with locked(dataset):
+            refresh(dataset)  # The App may have replaced the run since this process last looked.
+            config = dataset.get_run_info(key).config
+            config.finished = False
+            dataset.update_run_config(key, config)
+            remove_tags(dataset, dataset.load_run_results(key, cache=False, load_view=False))
+            drop_unused_fields(dataset, config, key)
+            hide(dataset, config)
+            mirror(dataset, config.place, run_stages(dataset, key) + stages_of(samples))
+            # FiftyOne does so next, but by then a rerun could have begun under this key.
+            drop_run(dataset, key)
 
 
 class AnalysisResults(RunItems):
@@ -292,8 +299,9 @@ def plain(value: Any) -> Any:
 
 def refresh(dataset: fo.Dataset) -> None:
     """See what other processes have written, without losing the user's unsaved settings."""
-    dataset.save()
-    dataset.reload()
+    with among_threads(dataset):
+        dataset.save()
+        dataset.reload()
 
 
 def our_runs(dataset: fo.Dataset) -> dict[str, AnalysisConfig]:
@@ -320,14 +328,16 @@ def remove_tags(dataset: fo.Dataset, results: AnalysisResults | None) -> None:
     store.untag(ours.difference(results.user_tagged_ids), results.config.tag)
 
 
-def drop_unused_fields(dataset: fo.Dataset, config: AnalysisConfig, but_for: str | None) -> None:
-    """Delete the fields that `config` made, unless a run other than `but_for` needs them."""
+def drop_unused_fields(
+    dataset: fo.Dataset, config: AnalysisConfig, key: str, heir: AnalysisConfig | None = None
+) -> None:
+    """Delete the fields that the run `key` made, unless another run, or its `heir`, needs them."""
     needed: set[str | None] = set()
-    for key, other in our_runs(dataset).items():
-        if key != but_for:
+    for other in (our_runs(dataset) | {key: heir}).values():
+        if other is not None:
             needed |= {*other.fields.values(), other.embeddings_field}
-    for key in dataset.list_brain_runs():
-        if name := getattr(dataset.get_brain_info(key).config, "embeddings_field", None):
+    for index in dataset.list_brain_runs():
+        if name := getattr(dataset.get_brain_info(index).config, "embeddings_field", None):
             needed |= {name, config.place.prefix + name, config.place.in_dataset(name)}
     unused = [
         name

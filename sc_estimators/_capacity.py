@@ -16,7 +16,7 @@ from ._clusterer import EpsilonClusterer
 from ._device import check_device, graph_device, torch_device
 from ._progress import stage
 from ._threads import thread_count
-from ._validation import check_classes, check_vectors, draw_seed, forget_fit, warn_of_fit
+from ._validation import check_training_set, draw_seed, forget_fit, warn_of_fit
 from .capacity import (
     EstimatorFamily,
     Family,
@@ -169,8 +169,7 @@ class CapacityProbe(BaseEstimator):
         forget_fit(self)
         self.check_params()
         threads, seed = thread_count(self.n_jobs), draw_seed(self.random_state)
-        X = check_vectors(X, estimator=self)
-        self.classes_, codes = check_classes(y, len(X), self)
+        X, self.classes_, codes = check_training_set(X, y, type(self).__name__, estimator=self)
         split = split_rows(X, codes, copy_labels, seed, threads, self.verbose, self.device)
         holdout, everything = hold_out(split, self.delta), np.arange(len(split.rows))
         if self.dominating:

@@ -22,7 +22,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ._resources import Resources
-from ._validation import check_radius, class_table, draw_seed, forget_fit
+from ._validation import ROW_BYTES, check_radius, class_table, draw_seed, forget_fit
 from .clustering import (
     ClassGraphs,
     Clusters,
@@ -52,8 +52,6 @@ from .neighbors import (
     nearest_within,
     stored_graph,
 )
-
-_ROW_BYTES = 256  # The results, and the row numbers, hashes and orders on the way to them.
 
 
 class EpsilonClusterer(
@@ -232,7 +230,7 @@ class EpsilonClusterer(
         metric, resources = get_metric(self.metric), self._resources()
         X = metric.check(X, resources, estimator=self, reset=False)
         rows, n_old = self._rows.append(X, y if self.per_class else None), len(self.labels_)
-        resources = resources.after_rows(len(rows.codes), _ROW_BYTES)
+        resources = resources.after_rows(len(rows.codes), ROW_BYTES)
         rows, distinct = rows.distinct(resources.threads)
         before, chains = fitted_clusters(self, rows.names, distinct)
         added = np.bincount(distinct.inverse[n_old:], minlength=distinct.points.size)
@@ -270,7 +268,7 @@ class EpsilonClusterer(
         self.check_params()
         metric, resources = get_metric(self.metric), self._resources()
         X = metric.check(X, resources, estimator=self)
-        resources = resources.after_rows(len(X), _ROW_BYTES)
+        resources = resources.after_rows(len(X), ROW_BYTES)
         rows, distinct = Rows.of(X, y if self.per_class else None).distinct(resources.threads)
         search = Search(draw_seed(self.random_state), float(self.effort), self.verbose)
         return rows, ClassGraphs(metric, distinct, resources, keep), search
@@ -370,7 +368,8 @@ class EpsilonClusterer(
     def _compared(self, X: Any) -> tuple[Metric, Points, Points, float, Resources]:
         check_is_fitted(self)
         metric, resources = get_metric(self.metric), self._resources()
-        points = Points.of(metric.check(X, resources, estimator=self, reset=False))
+        X = metric.check(X, resources, estimator=self, reset=False, row_bytes=8)
+        points = Points.of(X)
         return metric, points, self._dominating_points(resources), self.eps_, resources
 
     def _dominating_points(self, resources: Resources) -> Points:

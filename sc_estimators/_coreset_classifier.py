@@ -14,7 +14,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._clusterer import EpsilonClusterer
 from ._coreset import CoresetSelector, take_rows
-from ._validation import describe_rows, encode_labels, forget_fit
+from ._validation import (
+    SHARED_OPTIONS,
+    check_size,
+    check_vectors,
+    describe_rows,
+    encode_labels,
+    forget_fit,
+    table_shape,
+)
 from .coreset import budget_count
 
 
@@ -80,23 +88,24 @@ class CoresetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         if self.metric == "precomputed":
             raise ValueError("A classifier needs vectors, so metric cannot be 'precomputed'.")
         validate_data(self, X, y, skip_check_array=True)
-        shared = ("metric", "device", "n_jobs", "verbose", "random_state")
-        options, model = {name: getattr(self, name) for name in shared}, clone(self._unfitted())
-        if self.budget is None:
-            selector = EpsilonClusterer(self.eps, **options).fit(X, y)
-            n_rows, chosen = len(selector.labels_), selector.dominating_indices_
-        else:
-            selector = CoresetSelector(self.budget, **options).fit(X, y)
-            n_rows, chosen = len(selector.ranking_), selector.ranking_
-        classes, codes = encode_labels(y, n_rows)
+        check_size(shape := table_shape(X) or check_vectors(X).shape, "X")
+        classes, codes = encode_labels(y, n_rows := shape[0])
         if (codes < 0).any():
             count, first = describe_rows(codes < 0)
             raise ValueError(f"{count} have None or NaN for a label {first}. Drop or label them.")
-        if self.budget is not None:
-            chosen = chosen[: max(budget_count(self.budget, n_rows), len(classes))]
+        shared = ("metric", *SHARED_OPTIONS)
+        options, model = {name: getattr(self, name) for name in shared}, clone(self._unfitted())
+        if self.budget is None:
+            selector = EpsilonClusterer(self.eps, **options).fit(X, y)
+            chosen = selector.dominating_indices_
+        else:
+            selector = CoresetSelector(self.budget, **options).fit(X, y)
+            chosen = selector.ranking_[: max(budget_count(self.budget, n_rows), len(classes))]
         rows = np.sort(chosen)
         for name, value in params.items():
-            if np.ndim(value) and np.shape(value)[0] == n_rows:
+            # A list may be ragged, as the `eval_set` of a gradient booster is.
+            size = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+            if size[:1] == (n_rows,):
                 params[name] = take_rows(value, rows)
         model.fit(take_rows(X, rows), take_rows(y, rows), **params)
         self.selector_, self.indices_, self.classes_ = selector, rows, model.classes_

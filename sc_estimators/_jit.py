@@ -2,15 +2,36 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import extending, njit, types
-from numba.core import cgutils
+from numba.core import caching, cgutils
 
-_compile: Any = partial(njit, nogil=True, cache=True, error_model="numpy")
+
+class _OptionalCache(caching.FunctionCache):
+    """numba's cache, but a full disk costs only a compilation in the next process."""
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except OSError:
+            with suppress(OSError):  # The index may now name the code of an earlier release.
+                Path(self._cache_file._index_path).unlink()
+
+
+def _cached(function: Any, **options: Any) -> Any:
+    compiled: Any = njit(function, nogil=True, error_model="numpy", **options)
+    with suppress(RuntimeError):  # No folder can be written to.
+        compiled._cache = _OptionalCache(function)  # What `cache=True` sets, but for the class.
+    return compiled
+
+
+_compile: Any = partial(partial, _cached)
 # Options are spelled out because a callee would otherwise inherit its caller's.
 kernel: Any = _compile(fastmath=False, _nrt=True)
 # For a kernel that makes and returns no array. It counts no references, which are atomic, and

@@ -15,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 from ._clusterer import EpsilonClusterer
 from ._device import check_device
 from ._progress import stage
+from ._resources import check_room
 from ._threads import thread_count
 from ._validation import (
-    check_classes,
+    check_training_set,
     check_vectors,
     draw_seed,
     encode_labels,
@@ -142,8 +143,8 @@ class JSOverlapScorer(BaseEstimator):
         self.check_params()
         threads, seed = thread_count(self.n_jobs), draw_seed(self.random_state)
         names = getattr(X, "columns", None)
-        X = check_vectors(X, estimator=self)
-        classes, codes = check_classes(y, len(X), self)
+        X, classes, codes = check_training_set(X, y, type(self).__name__, estimator=self)
+        check_room(4 * len(X) * len(classes), "A logit for each row and class", "Use fewer rows.")
         divisions = None if groups is None else encode_labels(groups, len(X), "groups")
         self._columns = None
         if self.critic == "precomputed":

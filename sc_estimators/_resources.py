@@ -16,11 +16,15 @@ from joblib.parallel import get_active_backend
 from ._threads import thread_count
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
-_LEAST_MEMORY = 2**20
+_LEAST_MEMORY, _SURELY_FREE = 2**20, 2**26
 _THREAD_BYTES = 2**27  # A thread's buffers take about a quarter of this.
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 # Versions 2 and 1.
 _CGROUP_NAMES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}
+
+
+class NoRoomError(ValueError):
+    """The work needs more memory than is free."""
 
 
 class Resources(NamedTuple):
@@ -50,12 +54,26 @@ class Resources(NamedTuple):
 
     def after_rows(self, rows: int, row_bytes: int) -> Resources:
         """What is left once each row has the `row_bytes` that no streaming can save."""
-        if (needed := rows * row_bytes) > 7 / 8 * self.memory:
-            raise ValueError(
-                f"{rows:,} rows need a max_memory of at least {describe_size(1.2 * needed)}, "
-                f"but it is {describe_size(self.memory)}."
-            )
-        return self._replace(memory=self.memory - needed)
+        check_budget_for(rows, row_bytes, self.memory)
+        return self._replace(memory=self.memory - rows * row_bytes)
+
+
+def check_budget_for(rows: int, row_bytes: int, memory: float) -> None:
+    """Raise unless a budget leaves room to work beside `row_bytes` for each row."""
+    if (needed := rows * row_bytes) > 7 / 8 * memory:
+        raise ValueError(
+            f"{rows:,} rows need a max_memory of at least {describe_size(1.2 * needed)}, "
+            f"but it is {describe_size(memory)}. By default it is half of the free memory."
+        )
+
+
+def check_room(size: float, subject: str, advice: str = "Use fewer rows or columns.") -> None:
+    """Raise if `size` bytes are not free. An allocation would fail late, or end the process."""
+    if size > _SURELY_FREE and size > (free := free_memory()):
+        raise NoRoomError(
+            f"{subject} needs at least {describe_size(size)} of memory, but "
+            f"{describe_size(max(free, 0))} is free. {advice}"
+        )
 
 
 def describe_size(size: float) -> str:

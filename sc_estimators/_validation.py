@@ -14,9 +14,13 @@ from pandas.api.types import infer_dtype
 from sklearn.utils.validation import check_array, check_random_state, column_or_1d, validate_data
 
 from ._device import is_on_gpu, to_host
+from ._resources import check_budget_for, check_room
 from ._threads import blocks
 
 SHARED_OPTIONS = ("device", "n_jobs", "verbose", "random_state")
+# `docs/limits.md` states these.
+MAX_ROWS, MAX_COLUMNS = 2**31 - 1, 2**22
+ROW_BYTES = 256  # A fit's results, and the row numbers, hashes and orders on the way to them.
 MAX_DENSIFIED_VALUES = 2**31
 MAX_CLASSES = 5_000
 MAX_LOGITS = 1_500_000_000
@@ -74,41 +78,79 @@ def as_floats(X: np.ndarray) -> np.ndarray:
     return X
 
 
+def table_shape(X: Any) -> tuple[int, int] | None:
+    """The rows and columns of X, if it has some of both, and tells them without being read."""
+    shape: Any = getattr(X, "shape", ())
+    return (shape[0], shape[1]) if len(shape) == 2 and all(shape) else None
+
+
+def check_size(
+    shape: tuple[int, ...], name: str, memory: float = math.inf, row_bytes: int = ROW_BYTES
+) -> None:
+    """Raise if an input of this shape is past a limit."""
+    if len(shape) != 2:  # scikit-learn explains.
+        return
+    for count, most, noun in zip(shape, (MAX_ROWS, MAX_COLUMNS), ("rows", "columns"), strict=True):
+        if count > most:
+            raise ValueError(f"{name} has {count:,} {noun}, past the limit of {most:,}.")
+    check_budget_for(shape[0], row_bytes, memory)
+    check_room(shape[0] * row_bytes, f"{name}, with {shape[0]:,} rows,", "Use fewer rows.")
+
+
 def check_vectors(
-    X: Any, name: str = "X", *, estimator: Any = None, reset: bool = True, memory: float = math.inf
+    X: Any,
+    name: str = "X",
+    *,
+    estimator: Any = None,
+    reset: bool = True,
+    memory: float = math.inf,
+    row_bytes: int = ROW_BYTES,
 ) -> np.ndarray:
     """Return finite rows, `as_floats` unless that would take over a quarter of `memory`.
 
-    Given an `estimator`, its feature count and names are recorded (`reset`) or checked.
+    Given an `estimator`, its feature count and names are recorded (`reset`) or checked. The
+    caller will hold `row_bytes` for each row. Sizes are refused before any value is read.
     """
+    check_size(getattr(X, "shape", ()), name, memory, row_bytes)
     X = as_numpy(X)
     options = {"accept_sparse": "csr", "ensure_all_finite": False}
     if estimator is None:
         X = check_array(X, input_name=name, **options)
     else:
         X = validate_data(estimator, X, reset=reset, **options)
+    check_size(X.shape, name, memory, row_bytes)  # A list has a shape only now.
     dtype = float_type(X.dtype)
+    size = math.prod(X.shape) * np.dtype(dtype).itemsize
     if sp.issparse(X):
         if math.prod(X.shape) > MAX_DENSIFIED_VALUES:
             raise ValueError(
                 f"Sparse {name} of shape {X.shape} would hold more than {MAX_DENSIFIED_VALUES:,} "
                 "values once dense. Reduce its columns first, for example with TruncatedSVD."
             )
-        if math.prod(X.shape) * np.dtype(dtype).itemsize > memory:
+        if size > memory:
             raise ValueError(
                 f"Sparse {name} of shape {X.shape} would not fit max_memory once dense. Raise "
                 "that, or reduce the columns first, for example with TruncatedSVD."
             )
+        check_room(size, f"Sparse {name} of shape {X.shape}, once dense,")
         X = X.astype(dtype).toarray()
-    if is_float_array(X) or X.size * np.dtype(dtype).itemsize <= memory / 4:
+    if is_float_array(X):
+        X = as_floats(X)
+    elif size <= memory / 4:
+        check_room(size, f"A copy of {name}, of shape {X.shape}, as {dtype.__name__}")
         X = as_floats(X)
     check_finite(X, name)
     return X
 
 
+def row_blocks(X: Any) -> list[slice]:
+    """Runs of rows so short that a temporary array for one costs little."""
+    return blocks(len(X), max((2**26 if is_on_gpu(X) else 2**18) // max(X.shape[1], 1), 1))
+
+
 def check_finite(X: Any, name: str) -> None:
     """Raise for NaN or infinity in a NumPy or CuPy array."""
-    pieces = blocks(len(X), max((2**26 if is_on_gpu(X) else 2**18) // X.shape[1], 1))
+    pieces = row_blocks(X)
     if all(np.isfinite(X[piece]).all() for piece in pieces):
         return
     is_finite = np.concatenate([to_host(np.isfinite(X[piece]).all(axis=1)) for piece in pieces])
@@ -138,14 +180,33 @@ def class_table(names: list[Any], columns: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.Index(names, object if None in names else None, name="class"))
 
 
-def check_classes(y: Any, n_rows: int, estimator: Any) -> tuple[np.ndarray, np.ndarray]:
-    """`encode_labels`, for an estimator that compares two or more classes."""
-    name = type(estimator).__name__
+def check_training_set(
+    X: Any, y: Any, subject: str, *, estimator: Any = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`check_vectors` and `encode_labels`, for work that trains models on two or more classes.
+
+    Sizes are refused before any value of X is read.
+    """
     if y is None:
-        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    classes, codes = encode_labels(y, n_rows)
-    check_class_count(n_rows, len(classes), name)
-    return classes, codes
+        raise ValueError(f"{subject} requires y to be passed, but the target y is None.")
+    if (shape := table_shape(X)) is None:
+        shape = (X := check_vectors(X, estimator=estimator)).shape
+        estimator = None
+    check_size(shape, "X")
+    classes, codes = encode_labels(y, shape[0])
+    check_training_size(shape, int((codes >= 0).sum()), len(classes), subject)
+    X = check_vectors(X, estimator=estimator)
+    check_class_count(len(X), len(classes), subject)
+    return X, classes, codes
+
+
+def check_training_size(
+    shape: tuple[int, ...], n_labelled: int, n_classes: int, subject: str
+) -> None:
+    """Raise if the classes are too many, or the models' float32 form of the rows will not fit."""
+    check_class_count(shape[0], max(n_classes, 2), subject)
+    size = shape[0] * ROW_BYTES + n_labelled * shape[1] * 4
+    check_room(size, f"{subject}, on {shape[0]:,} rows of {shape[1]:,} columns,")
 
 
 def check_class_count(n_rows: int, n_classes: int, subject: str) -> None:

@@ -35,6 +35,8 @@ def new_file(target: Path, overwrite: bool, encoding: str) -> Iterator[TextIO]:
     try:
         with draft.open("x", encoding=encoding, errors="backslashreplace", newline="") as file:
             yield file
+            file.flush()
+            os.fsync(file.fileno())  # Some file systems say only now that they are full.
         if not overwrite:
             target.touch(exist_ok=False)  # It may have appeared in the meantime.
         elif target.exists():

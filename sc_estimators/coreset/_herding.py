@@ -14,6 +14,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._jit import kernel, unordered_kernel
+from .._resources import check_room
 from .._threads import blocks, thread_map
 from ..neighbors import Advance, Frame, Points
 from ._interleave import interleave
@@ -27,6 +28,8 @@ def herd(
     points: Points, weights: np.ndarray, cosine: bool, threads: int, advance: Advance
 ) -> np.ndarray:
     """All positions in `points`, in order. `advance` is told the rows done."""
+    width = points.values.shape[1]
+    check_room(4 * min(points.size, MOST_ROWS) * width, f"Ranking rows of {width:,} columns")
     frame = Frame.around(points, cosine)
 
     def in_order(part: np.ndarray, target: np.ndarray) -> np.ndarray:

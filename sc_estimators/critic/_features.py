@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._jit import kernel
+from .._resources import check_room
 from .._threads import blocks, thread_map
 from ..neighbors import Points
 
@@ -19,6 +20,8 @@ class Scaler:
 
     def __init__(self, points: Points) -> None:
         count = max(min(_SAMPLE_VALUES // points.values.shape[1], 2048), 256)
+        width = points.values.shape[1]
+        check_room(24 * min(count, points.size) * width, f"Scaling {width:,} columns")
         sample = np.sort(points.values[points.sample(count).rows], axis=0).astype(np.float64)
         # Extremes are pulled in first, lest one wild value flatten its column; unless they are
         # all that varies there.

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from .._resources import check_room
 from .._threads import torch_work
 from ..neighbors import Points
 from ._calibration import Calibrator
@@ -46,6 +47,10 @@ class NetworkCritic:
     def fit(
         self, X: np.ndarray, split: Split, seed: int, advance: Callable[[float], object]
     ) -> Callable[[np.ndarray], np.ndarray]:
+        # Beside the scaled rows: three float64 tables of the folds' class means.
+        n, d, k = len(split.rows), X.shape[1], int(split.codes.max()) + 1
+        means = 24 * FOLDS * k * d if self.device == "cpu" else 0
+        check_room(4 * n * d + means, f"A critic of {k:,} classes in {d:,} columns")
         with torch_work(self.threads):
             points = Points(X, split.rows)
             self._scaler = Scaler(points)

@@ -10,6 +10,7 @@ import torch
 from torch.optim.adam import adam
 
 from .._device import has_bfloat16
+from .._resources import check_room
 from ._calibration import MAX_NOISE
 from ._decay import STEPS_BETWEEN, decay
 from ._networks import Networks
@@ -47,6 +48,9 @@ def train(
     rate = _RATE + _RATE_FOR_FEW / max(d, 2)
     # The first layer is held divided by this, with its input multiplied: one rate serves both.
     pace = _FIRST_LAYER_RATE / rate
+    if features.is_cpu:  # The weights, their average, Adam's two moments, and working copies.
+        units = sum(width or offsets.shape[1] for width in widths)
+        check_room(28 * units * d, f"Training networks on {d:,} columns")
     start = Networks(widths, d, offsets.shape[1])
     if start.heads:
         start.weights.normal_(0, 0.5 / pace, generator=rng)

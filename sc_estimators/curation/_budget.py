@@ -14,7 +14,7 @@ from .._coreset import CoresetSelector
 from .._device import torch_device
 from .._progress import report_progress, stage
 from .._threads import thread_count
-from .._validation import check_class_count, check_vectors, draw_seed, encode_labels
+from .._validation import check_training_set, draw_seed
 from ..capacity import wilson_interval
 from ..coreset import budget_count, check_amount, interleave
 from ..critic import FOLDS, Split, UserModel, split_rows
@@ -63,9 +63,8 @@ def check_budget(
     selector.check_params()
     check_budgets(budgets, classifier)
     threads, seed = thread_count(selector.n_jobs), draw_seed(selector.random_state)
-    X, verbose = check_vectors(X), selector.verbose
-    classes, codes = encode_labels([None] * len(X) if y is None else y, len(X))
-    check_class_count(len(X), len(classes), "check_budget")
+    X, classes, codes = check_training_set(X, y, "check_budget")
+    verbose = selector.verbose
     split = split_rows(
         X, codes, copy_labels, seed, threads, verbose, selector.device, selector.metric
     )

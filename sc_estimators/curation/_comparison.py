@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._progress import stage
+from .._resources import check_room
 from .._validation import class_table, encode_labels
 from ..clustering import Rows
 from ..neighbors import Points, coverage_radius, distinct_rows, find_nearest, leak_radius, touching
@@ -131,11 +132,17 @@ def _check_column_names(X_train: Any, X_test: Any) -> None:
 
 def _stack(A: np.ndarray, B: np.ndarray, y_train: Any, y_test: Any) -> Rows:
     """The training rows and then the test rows, with one list of classes."""
+    check_room(B.nbytes, "A copy of X_test", "Compare it a part at a time.")
     if y_train is None and y_test is None:
         return Rows.of(A, None).append(B, None)
     labels = [[None] * len(X) if y is None else y for X, y in ((A, y_train), (B, y_test))]
-    for X, y, name in zip((A, B), labels, ("y_train", "y_test"), strict=True):
-        encode_labels(y, len(X), name)  # For an error that names the side.
+    sides = zip((A, B), labels, ("y_train", "y_test"), strict=True)
+    a, b = (encode_labels(y, len(X), name)[0].tolist() for X, y, name in sides)
+    if a and b and not {isinstance(c, str) for c in a} & {isinstance(c, str) for c in b}:
+        raise ValueError(  # Every test row would be of a class that training lacks.
+            f"y_train has labels such as {a[0]!r}, but y_test such as {b[0]!r}. Give both as "
+            "text, or both as numbers."
+        )
     return Rows.of(A, labels[0]).append(B, labels[1])
 
 

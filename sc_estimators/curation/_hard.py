@@ -9,7 +9,13 @@ import pandas as pd
 
 from .._clusterer import EpsilonClusterer
 from .._overlap import JSOverlapScorer
-from .._validation import SHARED_OPTIONS, encode_labels
+from .._validation import (
+    SHARED_OPTIONS,
+    check_size,
+    check_training_size,
+    encode_labels,
+    table_shape,
+)
 
 
 def hardness(losses: np.ndarray, cluster_sizes: np.ndarray) -> np.ndarray:
@@ -46,6 +52,11 @@ def rank_hard_samples(X: Any, y: Any = None, **options: Any) -> pd.DataFrame:
     clusterer = EpsilonClusterer(**options)
     if clusterer.metric == "precomputed" and y is not None:
         raise ValueError("Losses need vectors, so with y, metric cannot be 'precomputed'.")
+    if y is not None and (shape := table_shape(X)):  # Refuse before clustering.
+        check_size(shape, "X")
+        classes, codes = encode_labels(y, shape[0])
+        if len(classes) > 1:
+            check_training_size(shape, int((codes >= 0).sum()), len(classes), "rank_hard_samples")
     sizes = clusterer.fit(X, y).cluster_sizes_[clusterer.labels_]
     losses, rivals = np.full(len(sizes), np.nan), np.full(len(sizes), None)
     if y is not None and len(encode_labels(y, len(sizes))[0]) > 1:

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from .._clusterer import EpsilonClusterer
 from .._progress import stage
+from .._resources import check_room
 from .._threads import thread_count
 from .._validation import class_table, draw_seed
 from ..capacity import wilson_interval
@@ -69,6 +70,7 @@ def measure_saturation(
     """
     model = EpsilonClusterer(eps, **options)
     X = Setting.of(model.metric, model.device, model.n_jobs, model.max_memory).check(X)
+    check_room(_SHARES[-1] * X.nbytes, "A copy of the largest sample of X")
     rows = Rows.of(X, y if model.per_class else None)
     groups, sizes = rows.groups, np.bincount(rows.groups)
     model.fit(X, groups)

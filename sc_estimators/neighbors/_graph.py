@@ -101,8 +101,8 @@ def epsilon_graph(
     resources, measure = graph_resources(n_jobs, max_memory, device), get_metric(metric)
     if Y is not None and metric == "precomputed":
         raise ValueError("With metric='precomputed', X holds the distances and Y must be None.")
-    a = Points.of(measure.check(X, resources))
-    b = None if Y is None else Points.of(measure.check(Y, resources, "Y"))
+    a = Points.of(measure.check(X, resources, row_bytes=_ROW_BYTES))
+    b = None if Y is None else Points.of(measure.check(Y, resources, "Y", row_bytes=_ROW_BYTES))
     if b is not None and a.values.shape[1] != b.values.shape[1]:
         raise ValueError(f"X has {a.values.shape[1]} columns but Y has {b.values.shape[1]}.")
     resources = resources.after_rows(a.size + (b.size if b else 0), _ROW_BYTES)

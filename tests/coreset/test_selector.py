@@ -169,6 +169,17 @@ def test_the_classifier_fits_on_dominating_samples_or_on_a_budget(ranking):
         model.fit(X[:4], ["a", "b", None, "a"])
 
 
+def test_the_classifier_passes_on_a_ragged_parameter():
+    class Watching(GaussianNB):
+        def fit(self, X, y, eval_set):
+            self.watched_ = eval_set
+            return super().fit(X, y)
+
+    pairs = [(X_test, y_test)]
+    model = CoresetClassifier(Watching()).fit(X[:50], y[:50], eval_set=pairs)
+    assert model.estimator_.watched_ is pairs
+
+
 def test_the_classifier_in_a_plain_pipeline():
     pipeline = make_pipeline(StandardScaler(), CoresetClassifier())
     search = GridSearchCV(pipeline, {"coresetclassifier__budget": [10, 0.3]}, cv=2)

@@ -146,3 +146,8 @@ def test_a_chain_that_outgrows_a_fold_is_an_error():
         make_splits(X[:2], shares=(1, 1, 1))
     with pytest.raises(ValueError, match="shares"):
         make_splits(X, shares=(1, 0))
+
+
+def test_labels_that_are_text_on_one_side_only_are_refused():
+    with pytest.raises(ValueError, match="such as 0, but y_test such as '0'"):
+        compare_splits(X_train, X_test, y_train, y_test.astype(str))

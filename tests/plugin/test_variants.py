@@ -3,8 +3,10 @@
 import fiftyone as fo
 import fiftyone.operators as foo
 import pytest
+from PIL import Image
 
 import fiftyone_sample_complexity as fosc
+from fiftyone_sample_complexity._augmenting import _shrunk
 from sc_estimators import studies
 from tests import kinds
 from tests.datasets import X, digits_folder, snapshot, y
@@ -49,6 +51,11 @@ def test_own_vectors_give_way_to_a_model_and_a_lost_image_is_counted(tmp_path):
     results = fosc.compare_variants(dataset, "flip", **QUICK)
     assert results.variant_table()["samples"].tolist() == [12, 12]
     assert "vectors from dinov2-small" in str(results) and "cannot be read: 1" in str(results)
+
+
+def test_images_keep_their_shape_on_the_way_to_a_zoo_model():
+    wide = Image.new("RGB", (2048, 512))
+    assert _shrunk(wide.copy, None).size == (512, 128) and _shrunk(wide.copy, 64).size == (64, 64)
 
 
 def test_patches_are_cropped_before_they_are_augmented(tmp_path):
