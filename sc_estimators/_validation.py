@@ -188,7 +188,10 @@ def check_training_set(
     Sizes are refused before any value of X is read.
     """
     if y is None:
-        raise ValueError(f"{subject} requires y to be passed, but the target y is None.")
+        raise ValueError(
+            f"{subject} requires y to be passed, but the target y is None. "
+            "Give two or more classes."
+        )
     if (shape := table_shape(X)) is None:
         shape = (X := check_vectors(X, estimator=estimator)).shape
         estimator = None
