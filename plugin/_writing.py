@@ -42,7 +42,7 @@ from .runs import (
 
 _BATCH = 10_000
 # What a further measure may change in a run that is still the same one.
-_ADDED_TO = dict.fromkeys(("fields", "saved_views", "sidebar_group", "pending_tags"))
+_ADDED_TO = ("fields", "saved_views", "sidebar_group", "pending_tags")
 
 
 def write_run(
@@ -105,11 +105,15 @@ def unchanged(results: AnalysisResults, verbose: bool) -> Iterator[None]:
     with locked(dataset := root_dataset(results.samples), verbose):
         refresh(dataset)
         now = our_runs(dataset).get(key := results.key)
-        if now is None or now.serialize() | _ADDED_TO != results.config.serialize() | _ADDED_TO:
+        if now is None or _essentials(now) != _essentials(results.config):
             raise ValueError(
                 f"The run {key!r} was replaced or deleted while it was being measured."
             )
         yield
+
+
+def _essentials(config: AnalysisConfig) -> dict[str, Any]:
+    return {name: value for name, value in config.serialize().items() if name not in _ADDED_TO}
 
 
 def _amend(
