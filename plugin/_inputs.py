@@ -21,6 +21,8 @@ from ._labels import Listing, as_shown, choose_label_field, label_notes, list_sa
 from ._store import Store
 from ._vectors import Vectors, given_vectors
 
+MACHINE_OPTIONS = ("device", "n_jobs", "verbose")
+
 
 class Inputs(NamedTuple):
     """`ids`, `X` and `labels` line up. `vectors` says where X came from, and what is left out."""
@@ -44,7 +46,7 @@ class Inputs(NamedTuple):
 
 def machine_options(estimator: Any) -> dict[str, Any]:
     """An estimator's parameters that say where and how visibly it runs, not what it finds."""
-    return {name: getattr(estimator, name) for name in ("device", "n_jobs", "verbose")}
+    return {name: getattr(estimator, name) for name in MACHINE_OPTIONS}
 
 
 def read_inputs(

@@ -12,6 +12,7 @@ from sc_estimators.clustering import check_radii
 from ._analysis import run
 from ._database import root_dataset
 from ._findings import Findings, findings_of
+from ._inputs import MACHINE_OPTIONS
 from ._resuming import clusterer_of, resume, subject
 from ._writing import amend_run, unchanged
 from .runs import AnalysisResults, plain
@@ -104,6 +105,6 @@ def _keep_overlap(findings: Findings, earlier: AnalysisResults, ids: Any) -> Non
 
 def machine_clusterer(verbose: bool, options: dict[str, Any]) -> EpsilonClusterer:
     """A clusterer that only says where to work, for a measure that takes the rest from its run."""
-    if unknown := sorted(options.keys() - {"device", "n_jobs"}):
+    if unknown := sorted(options.keys() - MACHINE_OPTIONS):
         raise TypeError(f"Unexpected arguments: {', '.join(unknown)}. The run's own options serve.")
     return EpsilonClusterer(verbose=verbose, **options)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import fiftyone as fo
 from fiftyone.core.utils import to_slug
 
-from ._database import drop_saved_view
+from ._database import drop_saved_view, view_definition
 from ._fields import mark_of, numbered
 from ._places import across_slices
 
@@ -57,6 +57,8 @@ def show(dataset: fo.Dataset, key: str, config: AnalysisConfig, written: Contain
         view = config.place.narrow(samples, config.fields[role], value)
         description = f"The {config.place.noun} that {meaning}. {_SIGNATURE}"
         if _is_ours(dataset, names[kind]):
+            if view_definition(dataset.load_saved_view(names[kind])) == view_definition(view):
+                continue
             drop_saved_view(dataset, names[kind])
         dataset.save_view(names[kind], view, description)
     _fill_group(dataset, config.sidebar_group, paths)
@@ -94,6 +96,8 @@ def _fill_group(dataset: fo.Dataset, name: str | None, paths: list[str]) -> None
         groups.append(fo.SidebarGroupDocument(name=name))
     placed = {path for group in groups for path in group.paths}
     ours = next(group for group in groups if group.name == name)
+    if ours.paths and placed.issuperset(paths):
+        return
     ours.paths = [*ours.paths, *(path for path in paths if path not in placed)]
     groups = [group for group in groups if group is not ours or group.paths]
     is_blank = all(group in blank for group in groups) and len(groups) >= len(blank) - 1

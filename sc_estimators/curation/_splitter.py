@@ -15,14 +15,14 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
 from .._jit import kernel
-from .._validation import as_numpy, describe_rows, draw_seed
+from .._validation import SHARED_OPTIONS, as_numpy, describe_rows, draw_seed
 from ..clustering import Rows
 from ..neighbors import copy_groups, leak_radius
 from ..theory._arguments import as_count
 from ._setting import Setting
 
 SHARES = (0.8, 0.2)
-_OPTIONS = ("copy_eps", "metric", "device", "n_jobs", "max_memory", "verbose", "random_state")
+_OPTIONS = ("copy_eps", "metric", "max_memory", *SHARED_OPTIONS)
 
 
 def make_splits(
