@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import nn
@@ -13,8 +13,10 @@ from torch.nn import functional
 from .._device import torch_device
 from .._progress import stage
 from .._validation import check_class_count, encode_labels
-from ..embedding._networks import Network
 from ._tensors import as_images, seeded
+
+if TYPE_CHECKING:
+    from ..embedding._networks import Network
 
 RESNET, RESNET_SIDE, TRAINING_STEPS = "resnet34.tv_in1k", 96, 2000
 BATCH_SIZE = 32
@@ -59,6 +61,8 @@ def train_resnet(
     `images` are as in `augment`, and are resized to `size` pixels a side. `model` is a name that
     `ImageEmbedder` takes. Training takes `steps` batches of 128.
     """
+    from ..embedding._networks import Network  # timm takes seconds to import.
+
     images, codes, classes = _labelled(images, y)
     with seeded(random_state):
         body = nn.Sequential(_Resize(size), _Pretrained(Network(model, torch_device(device))))
