@@ -16,6 +16,8 @@ from bson import json_util
 from fiftyone.core.stages import ViewStage
 
 Stages = list[dict[str, Any]]
+# Keys of a stored document: its kind of media, and for a patch, frame or clip, its sample's ID.
+MEDIA_TYPE, SAMPLE_ID = "_media_type", "_sample_id"
 _MAX_VIEW_CHARACTERS = 8_000_000  # A record holds its view, and MongoDB allows it 16 MB.
 _GENERATORS = {"ToPatches", "ToEvaluationPatches", "ToClips", "ToTrajectories", "ToFrames"}
 # What `items_of` may append to the view that the user gave.
@@ -50,6 +52,11 @@ def slice_on_show(samples: Any) -> str | None:
     """The slice on which a view's first stages act, which need not be its dataset's."""
     own = source_of(samples).view()._DatasetView__group_slice
     return own or root_dataset(samples).group_slice
+
+
+def select_slices(dataset: fo.Dataset, slices: list[str] | None) -> Any:
+    """The samples of these slices, or of all, even if their kinds of media differ."""
+    return dataset.select_group_slices(slices, _allow_mixed=True)
 
 
 def ungrouped(samples: Any) -> Any:

@@ -17,6 +17,7 @@ from PIL import Image
 
 from sc_estimators.embedding import Source, open_image
 
+from ._database import MEDIA_TYPE
 from ._places import Place
 
 FRAMES_PER_VIDEO = 8
@@ -55,7 +56,7 @@ class Media(NamedTuple):
 
 def media_expressions(place: Place) -> dict[str, Any]:
     """What `media_of` needs of each sample in a view of items, as a MongoDB projection."""
-    shown = dict.fromkeys(("filepath", "_media_type", "frame_number", "support"), True)
+    shown = dict.fromkeys(("filepath", MEDIA_TYPE, "frame_number", "support"), True)
     if place.noun != "patches":
         return shown
     return {**shown, "box": f"${place.field}.bounding_box", "points": f"${place.field}.points"}
@@ -66,7 +67,7 @@ def media_of(row: dict[str, Any], place: Place, has_support: bool) -> Media:
     span: tuple[int, ...] = ()
     if place.frames == "video":
         span = (row["frame_number"],) * 2
-    elif row["_media_type"] == "video":
+    elif row[MEDIA_TYPE] == "video":
         span = tuple((has_support and row.get("support")) or _WHOLE_VIDEO)
     return Media(row["filepath"], span, _box(row) if place.noun == "patches" else None)
 

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import fiftyone as fo
 
+from ._database import select_slices
+
 FRAMES = "frames"
 # The labels that can be items: their noun, and the list in them, if they hold several.
 ITEM_LABELS = {
@@ -104,7 +106,7 @@ def across_slices(dataset: fo.Dataset, slices: list[str] | None = None) -> Any:
     if dataset.media_type != "group":
         return dataset
     present = [name for name in slices or () if name in dataset.group_slices]
-    return dataset.select_group_slices(present or None, _allow_mixed=True)
+    return select_slices(dataset, present or None)
 
 
 def _swap(path: str, old: str, new: str) -> str:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, _safe_indexing, indexable
+from sklearn.utils import Tags
 
 from ._device import check_device
+from ._indexing import take_rows
 from ._progress import stage
 from ._resources import Resources
 from ._threads import thread_count
@@ -137,8 +138,3 @@ class CoresetSelector(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def take_rows(values: Any, rows: np.ndarray) -> Any:
-    """Some rows of an array, a list, a DataFrame or a sparse matrix, as the same kind."""
-    return None if values is None else _safe_indexing(indexable(values)[0], rows)

@@ -13,7 +13,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._clusterer import EpsilonClusterer
-from ._coreset import CoresetSelector, take_rows
+from ._coreset import CoresetSelector
+from ._indexing import take_rows
 from ._validation import describe_rows, encode_labels, forget_fit
 from .coreset import budget_count
 

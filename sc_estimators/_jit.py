@@ -1,23 +1,63 @@
-"""How every kernel is compiled, and the few machine instructions that numba lacks."""
+"""How every kernel is compiled and cached, and the few machine instructions that numba lacks.
+
+Whatever we import from `numba.core`, or use under a private name, is here.
+"""
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from hashlib import blake2b
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import extending, njit, types
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 
-_compile: Any = partial(njit, nogil=True, cache=True, error_model="numpy")
+
+@cache
+def _kernels_digest() -> bytes:
+    """Changes with this file, and with any that imports it."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    # This file matches by the next line.
+    return blake2b(b"".join(source for source in sources if b"_jit import" in source)).digest()
+
+
+class _KernelCache(FunctionCache):
+    """numba's cache on disk, but dropped when any kernel changes, and no cause for a failure."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Machine code includes that of its callees, but numba watches only the caller's file,
+        # and pip leaves the cache behind when it upgrades a package.
+        self._cache_file._source_stamp = self._cache_file._source_stamp, _kernels_digest()
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError:  # The disk is full. The index is written first, and may name older code.
+            with suppress(OSError):
+                self.flush()
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
+    compiled: Any = njit(function, nogil=True, error_model="numpy", **options)
+    with suppress(RuntimeError):  # numba finds no folder that it can write.
+        compiled._cache = _KernelCache(function)
+    return compiled
+
+
 # Options are spelled out because a callee would otherwise inherit its caller's.
-kernel: Any = _compile(fastmath=False, _nrt=True)
+kernel: Any = partial(_compile, fastmath=False, _nrt=True)
 # For a kernel that makes and returns no array. It counts no references, which are atomic, and
-# cost more than a short row takes to add up. `_nrt` is private to numba.
-lean_kernel: Any = _compile(fastmath=False, _nrt=False)
+# cost more than a short row takes to add up.
+lean_kernel: Any = partial(_compile, fastmath=False, _nrt=False)
 # Also lean, and for sums whose order does not matter, which lets them use vector registers.
-unordered_kernel: Any = _compile(fastmath={"reassoc", "contract", "nsz"}, _nrt=False)
+unordered_kernel: Any = partial(_compile, fastmath={"reassoc", "contract", "nsz"}, _nrt=False)
 # A rule that is written once: kernels call it on numbers, and the GPU's code on arrays.
 formula: Any = extending.register_jitable(fastmath=False, error_model="numpy", _nrt=False)
 # numba's stubs count the typing context among an intrinsic's arguments.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._database import SAMPLE_ID
 from ..runs import AnalysisResults
 
 
@@ -11,7 +12,7 @@ def row_expressions(results: AnalysisResults) -> dict[str, str]:
     paths = {
         "id": "_id",
         "filepath": "filepath",
-        "sample_id": place.prefix and "_sample_id",
+        "sample_id": place.prefix and SAMPLE_ID,
         "frame_number": place.frames and "frame_number",
         "support": place.noun == "clips" and "support",
         "label": results.label_path(),

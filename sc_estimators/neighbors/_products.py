@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
 from .._device import has_vnni
-from .._jit import intrinsic
+from .._jit import cgutils, intrinsic
 
 # 6 × 4 sums, 4 column vectors and 1 row vector take 29 of the 32 registers.
 BLOCK_ROWS = 6

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import _safe_indexing
+
+from .._indexing import take_rows
 
 
 class Variant(NamedTuple):
@@ -18,7 +19,7 @@ class Variant(NamedTuple):
 
     def take(self, rows: np.ndarray) -> Variant:
         """Only these rows."""
-        return Variant(*(None if part is None else _safe_indexing(part, rows) for part in self))
+        return Variant(*(take_rows(part, rows) for part in self))
 
 
 def check_variants(variants: Any) -> dict[str, Variant]:
