@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv/oldest
+OLDEST_TESTS ?= --ignore tests/browser --ignore tests/gpu
 # In the environment, a folder's name needs no quoting.
 override DATA := $(value DATA)
 export DATA
 
-.PHONY: demo test lint setup database
+.PHONY: demo test test-oldest lint setup database
 
 demo: setup
 	@$(BIN)/sample-complexity demo $${DATA:+-- "$$DATA"}
@@ -17,6 +19,18 @@ test: database
 		|| echo "No Chromium was found or downloaded, so the browser tests cannot run."
 	$(BIN)/pytest
 
+# Each library that a user installs at the oldest version allowed, and the test tools at their newest.
+test-oldest: export FIFTYONE_DATABASE_URI =
+test-oldest: database
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python -m pip install --quiet uv
+	$(OLDEST)/bin/uv pip compile --quiet --python $(OLDEST) --resolution lowest-direct \
+		--extra dask --extra fiftyone --output-file $(OLDEST)/versions.txt pyproject.toml >/dev/null
+	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) \
+		--constraints $(OLDEST)/versions.txt --editable ".[dev]"
+	PATH="$$PATH:$$($(BIN)/python -c 'import fiftyone.constants as c; print(c.FIFTYONE_DB_BIN_DIR)')" \
+		NUMBA_CACHE_DIR="$(CURDIR)/$(OLDEST)/numba" $(OLDEST)/bin/pytest $(OLDEST_TESTS)
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -25,7 +39,7 @@ lint: .venv/installed
 setup: database
 	@$(BIN)/sample-complexity install
 
-.venv/installed: pyproject.toml
+.venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	@touch $@

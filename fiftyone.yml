@@ -3,7 +3,7 @@ type: plugin
 version: 0.3.0
 description: "How few samples stand for a dataset, which classes blur together, and how big a model it needs: a FiftyOne plugin and scikit-learn estimators"
 fiftyone:
-  version: ">=1.22"
+  version: ">=1.22.1"
 py_entry: plugin/__init__.py
 operators:
   - analyze

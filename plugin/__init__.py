@@ -6,7 +6,11 @@ thin, and imports the package by its real name.
 
 from __future__ import annotations
 
+import sys
 from importlib import import_module
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, spec_from_file_location
+from pathlib import Path
 from typing import Any
 
 _HOMES = {
@@ -48,8 +52,39 @@ def __dir__() -> list[str]:
     return __all__
 
 
+class _CopyFinder:
+    """Finds both packages in a copy of the repository, such as `fiftyone plugins download` makes.
+
+    On `sys.path`, the copy would also offer `tests` and `plugin`. And unlike a module put in
+    `sys.modules` by hand, one that is found here is locked against the App's other threads.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._entries = {
+            "fiftyone_sample_complexity": root / "plugin" / "__init__.py",
+            "sc_estimators": root / "sc_estimators" / "__init__.py",
+        }
+
+    def is_needed(self) -> bool:
+        """Whether this is a whole copy, and the package is not installed."""
+        installed = find_spec("fiftyone_sample_complexity")
+        is_installed = installed is not None and installed.has_location
+        return not is_installed and all(path.is_file() for path in self._entries.values())
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return spec_from_file_location(name, self._entries[name]) if name in self._entries else None
+
+
 def register(plugin: Any) -> None:
     """FiftyOne's hook for adding operators."""
-    for operator in import_module("fiftyone_sample_complexity.operators").OPERATORS:
+    if (finder := _CopyFinder(Path(__file__).resolve().parents[1])).is_needed():
+        # First, since `pip uninstall` leaves numba's cache in folders that pass for a package.
+        sys.meta_path.insert(0, finder)
+    try:
+        operators = import_module("fiftyone_sample_complexity.operators").OPERATORS
+        panel = import_module("fiftyone_sample_complexity.panel").SampleComplexityPanel
+    except ModuleNotFoundError as error:
+        error.add_note(f"Run: fiftyone plugins requirements {plugin.name} --install")
+        raise
+    for operator in (*operators, panel):
         plugin.register(operator)
-    plugin.register(import_module("fiftyone_sample_complexity.panel").SampleComplexityPanel)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import shutil
-from importlib.metadata import metadata
+from importlib.metadata import metadata, requires
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from fiftyone.constants import FIFTYONE_DB_BIN_DIR
 from fiftyone.core.service import DatabaseService
 
 PLUGIN_NAME = "@sc/sample-complexity"
+_DISTRIBUTION = "fiftyone-sample-complexity"
 
 
 def manifest() -> dict[str, Any]:
@@ -20,13 +21,13 @@ def manifest() -> dict[str, Any]:
     from .operators import OPERATORS
     from .panel import SampleComplexityPanel
 
-    package = metadata("fiftyone-sample-complexity")
+    package = metadata(_DISTRIBUTION)
     return {
         "name": PLUGIN_NAME,
         "type": "plugin",
         "version": package["Version"],
         "description": package["Summary"],
-        "fiftyone": {"version": ">=1.22"},
+        "fiftyone": {"version": ">=1.22.1"},
         "py_entry": "plugin/__init__.py",
         "operators": [operator().config.name for operator in OPERATORS],
         "panels": [SampleComplexityPanel().config.name],
@@ -34,13 +35,15 @@ def manifest() -> dict[str, Any]:
 
 
 def install_plugin() -> Path:
-    """Put a manifest and the thin entry file in FiftyOne's plugins folder, and return its path."""
+    """Write a manifest, the requirements and the entry file for FiftyOne; return their folder."""
     folder = Path(fo.config.plugins_dir, PLUGIN_NAME)
     if (folder / "pyproject.toml").exists():  # A copy of the repository, which may hold edits.
         return folder
     (folder / "plugin").mkdir(parents=True, exist_ok=True)
     shutil.copyfile(Path(__file__).with_name("__init__.py"), folder / "plugin" / "__init__.py")
     (folder / "fiftyone.yml").write_text(json.dumps(manifest(), indent=2))  # JSON is YAML.
+    needed = [line for line in requires(_DISTRIBUTION) or () if "extra ==" not in line]
+    (folder / "requirements.txt").write_text("".join(f"{line}\n" for line in needed))
     return folder
 
 

@@ -91,7 +91,7 @@ def require(*modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise MissingError(
             f"{' and '.join(missing)} cannot be found. "
-            "Run: pip install 'fiftyone-sample-complexity[gpu]'"
+            "In a clone of fiftyone-sample-complexity, run: pip install '.[gpu]'"
         )
 
 

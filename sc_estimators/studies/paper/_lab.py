@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import tomllib
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -66,7 +67,7 @@ class Lab:
 
     def cached(self, key: Any, compute: Callable[[], Value]) -> Value:
         """What `compute` gave under this key, at this size and in this release, if it has run."""
-        return self._cached((version("fiftyone-sample-complexity"), self.size, key), compute)
+        return self._cached((_release(), self.size, key), compute)
 
     def __getitem__(self, name: str) -> Bench:
         if name not in self._benches:
@@ -174,3 +175,11 @@ def _turns(y: np.ndarray) -> np.ndarray:
 
 def _shuffled(images: Images) -> Images:
     return images.take(np.random.default_rng(0).permutation(len(images.y)))
+
+
+def _release() -> str:
+    try:
+        return version("fiftyone-sample-complexity")
+    except PackageNotFoundError:  # A copy of the repository, as in FiftyOne's plugins folder.
+        project = Path(__file__).parents[3] / "pyproject.toml"
+        return tomllib.loads(project.read_text("utf-8"))["project"]["version"]
