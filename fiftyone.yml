@@ -1,9 +1,9 @@
 name: "@sc/sample-complexity"
 type: plugin
-version: 0.3.0
+version: 0.4.0
 description: "How few samples stand for a dataset, which classes blur together, and how big a model it needs: a FiftyOne plugin and scikit-learn estimators"
 fiftyone:
-  version: ">=1.22"
+  version: ">=1.22.1"
 py_entry: plugin/__init__.py
 operators:
   - analyze

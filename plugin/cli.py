@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from . import PLUGIN_NAME
 from ._arguments import make_parser
 
 
 def _install(database_only: bool) -> None:
-    from ._install import PLUGIN_NAME, ensure_database, install_plugin
+    from ._install import ensure_database, install_plugin
 
     if not database_only:
         print(f"Installed {PLUGIN_NAME} in {install_plugin()}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from .._install import PLUGIN_NAME
+from .. import PLUGIN_NAME
 
 PANEL = "sample_complexity"
 

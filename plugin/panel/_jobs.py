@@ -10,7 +10,7 @@ from fiftyone.factory import DelegatedOperationPagingParams
 from fiftyone.operators import types
 from fiftyone.operators.delegated import DelegatedOperationService
 
-from .._install import PLUGIN_NAME
+from .. import PLUGIN_NAME
 from ..operators import OPERATORS
 from ..operators._running import verbatim
 from ._page import Page
