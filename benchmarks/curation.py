@@ -57,7 +57,7 @@ def leaks():
             Image.open(paths[row]).resize((int(side),) * 2).save(files[-1], quality=int(quality))
         planted = np.concatenate([b.vectors for b in ImageEmbedder(size=112).batches(files)])
     print_row("Training images", "`copy_eps`", "Clean flagged", "First seven", *kinds, header=True)
-    for size in (2_000, 20_000):
+    for size in (2_000, 10_000, 20_000):
         clean = T[:: len(X) // size]
         found = sc.compare_splits(X[order[:size]], np.vstack([planted, clean]))
         shares = found.leaked[: len(planted)].reshape(len(kinds), -1).mean(axis=1)

@@ -18,7 +18,7 @@ _MAX_DROPPED = 0.235
 _LOWEST_QUANTILE = 0.4
 # The radii of leaks and of coverage lie in the tails, which take more queries to see.
 _TAIL_QUERIES = 2048
-_LEAK_SHARE, _LEAK_QUANTILE, _LEAK_MARGIN = 0.7, 0.002, 0.95
+_LEAK_SHARE, _LEAK_QUANTILE, _LEAK_MARGIN = 0.7, 0.005, 0.95
 _LOOSE_JUMP, _LOOSE_COPIES = 1.35, 16
 _COVERED = 0.95
 
