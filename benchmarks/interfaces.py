@@ -51,7 +51,7 @@ def features(X, y):
     """The rows that have the tag "train" come first."""
     fitted, cut, new = sc.EpsilonClusterer().fit(X, y), len(X) * 4 // 5, len(X) // 100
     eps, whole = fitted.eps_, sc.EpsilonClusterer().fit(X)
-    grid, merge = fitted.sweep(X, y)["eps"].tolist(), ["4", "9"]
+    grid, merge = fitted.sweep(X, y).index.tolist(), ["4", "9"]
     earlier = np.where(np.arange(len(X)) < new, -1, fitted.labels_)
     dbscan, by_class = (
         partial(peers.dbscan, X, whole.eps_),

@@ -124,8 +124,10 @@ class CoresetSelector(BaseEstimator):
 
     def _weights(self, X: np.ndarray, split: Split, classes: np.ndarray, seed: int) -> np.ndarray:
         def make(chosen: np.ndarray) -> Critic:
-            # One thread, as torch's rounding depends on their number and herding amplifies it.
-            return make_critic(self.critic, classes, chosen, False, self.device, 1)
+            threads = thread_count(self.n_jobs)
+            return make_critic(
+                self.critic, classes, chosen, False, self.device, threads, for_weights=True
+            )
 
         weights, is_labelled = np.ones(len(split.rows)), split.codes < len(classes)
         if self.critic is not None and is_labelled.any():

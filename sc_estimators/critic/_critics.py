@@ -54,16 +54,22 @@ def check_critic(critic: Any) -> None:
 
 
 def make_critic(
-    critic: Any, classes: np.ndarray, chosen: np.ndarray, calibrate: bool, device: str, threads: int
+    critic: Any,
+    classes: np.ndarray,
+    chosen: np.ndarray,
+    calibrate: bool,
+    device: str,
+    threads: int,
+    for_weights: bool = False,
 ) -> Critic:
-    """An unfitted critic for the classes at the positions `chosen`."""
+    """An unfitted critic for the classes at the positions `chosen`. See `NetworkCritic`."""
     if not isinstance(critic, str):
         return ClassifierCritic(critic, classes[chosen])
     if critic == "precomputed":
         return LogitCritic(calibrate, chosen)
     from ._network_critic import NetworkCritic  # torch takes seconds to import.
 
-    return NetworkCritic(_KINDS[critic], torch_device(device), threads)
+    return NetworkCritic(_KINDS[critic], torch_device(device), threads, for_weights)
 
 
 class LogitCritic:

@@ -44,11 +44,13 @@ class Scaler:
         def scale(block: slice) -> None:
             _scale(*points.take(block).load(), self.centre, self.spread, features[block])
 
-        list(thread_map(scale, blocks(points.size, max(2**21 // width, 1)), threads))
-        for column, known in self.ranked.items():
-            values = points.values[points.rows, column]
+        def rank(column: int) -> None:
+            values, known = points.values[points.rows, column], self.ranked[column]
             ranks = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
             features[:, column] = ndtri((ranks + 1) / (2 * len(known) + 2)) / np.sqrt(width)
+
+        list(thread_map(scale, blocks(points.size, max(2**21 // width, 1)), threads))
+        list(thread_map(rank, self.ranked, threads))
         return features
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from .._resources import check_room
-from .._threads import torch_work
+from .._threads import check_interrupt, thread_map, torch_work
 from ..neighbors import Points
 from ._calibration import Calibrator
 from ._features import Scaler
@@ -24,7 +24,7 @@ _MIN_HIDDEN, _MAX_HIDDEN = 96, 512
 # An MLP may sit at chance for a while before it finds a shape that no line separates. With few
 # columns such shapes are likelier, and steps are cheap: it gets the second number over d too.
 _MIN_MLP_STEPS, _STEPS_FOR_FEW = 100, 400
-_PATIENCE, _MIN_GAIN = 2, 1e-3
+_PATIENCE, _MIN_GAIN, _ROUGH_STEPS = 2, 1e-3, 700
 
 
 class Term(NamedTuple):
@@ -39,10 +39,18 @@ class Term(NamedTuple):
 
 
 class NetworkCritic:
-    """A `Critic` whose `kinds` are "linear", "mlp" or both."""
+    """A `Critic` whose `kinds` are "linear", "mlp" or both.
 
-    def __init__(self, kinds: tuple[str, ...], device: str, threads: int) -> None:
+    One `for_weights` need only be rough, so it stops early. But herding amplifies its rounding,
+    which depends on torch's threads, so it gives torch one and trains its kinds side by side.
+    """
+
+    def __init__(
+        self, kinds: tuple[str, ...], device: str, threads: int, for_weights: bool = False
+    ) -> None:
         self.kinds, self.device, self.threads = kinds, device, threads
+        self._torch_threads = 1 if for_weights else threads
+        self._enough_steps = _ROUGH_STEPS if for_weights else math.inf
 
     def fit(
         self, X: np.ndarray, split: Split, seed: int, advance: Callable[[float], object]
@@ -51,26 +59,32 @@ class NetworkCritic:
         n, d, k = len(split.rows), X.shape[1], int(split.codes.max()) + 1
         means = 24 * FOLDS * k * d if self.device == "cpu" else 0
         check_room(4 * n * d + means, f"A critic of {k:,} classes in {d:,} columns")
-        with torch_work(self.threads):
+        with torch_work(self._torch_threads):
             points = Points(X, split.rows)
             self._scaler = Scaler(points)
             task = _Task(self._scaler.transform(points, self.threads), split, seed, self.device)
+
+            def trained(kind: str) -> Term:
+                with torch_work(self._torch_threads):
+                    return task.trained(
+                        kind, self._enough_steps, lambda s: advance(s / len(self.kinds))
+                    )
+
             terms = task.closed_forms(self.kinds)
-            for kind in self.kinds:
-                terms.append(task.trained(kind, lambda share: advance(share / len(self.kinds))))
+            terms += thread_map(trained, self.kinds, self.threads // self._torch_threads)
             self._calibration = task.calibrator.fit([task.held_out(t.logits) for t in terms])
         blend = list(zip(self._calibration.gains.tolist(), terms, strict=True))
         self._blend = [(gain, term) for gain, term in blend if gain] or blend[:1]
 
         def held_out(positions: np.ndarray) -> np.ndarray:
-            with torch_work(self.threads):
+            with torch_work(self._torch_threads):
                 return self._calibration.allow_for_noise(task.held_out(self._logits, positions))
 
         return held_out
 
     def predict(self, points: Points) -> np.ndarray:
         device = self._blend[0][1].networks[0].values.device  # The host, once unpickled.
-        with torch_work(self.threads):
+        with torch_work(self._torch_threads):
             x = torch.from_numpy(self._scaler.transform(points, self.threads)).to(device)
             logits = np.mean([self._logits(x, f).cpu().numpy().T for f in range(FOLDS)], axis=0)
         return self._calibration.allow_for_noise(logits)
@@ -117,7 +131,7 @@ class _Task:
             terms.append(Term(spreads, is_radial=True))
         return terms
 
-    def trained(self, kind: str, advance: Callable[[float], object]) -> Term:
+    def trained(self, kind: str, enough_steps: float, advance: Callable[[float], object]) -> Term:
         """Train until the calibrated held-out loss stops falling, and return the best.
 
         All folds stop at one step, so that choice is a single number too.
@@ -130,12 +144,14 @@ class _Task:
         least, stalls, calibration = math.inf, 0, None
         rows = self.features, self.codes, included
         for step, networks in train([width] * FOLDS, *rows, priors, True, self.seed, advance):
+            check_interrupt()
             calibration = self.calibrator.fit([self.held_out(Term(networks).logits)], calibration)
             loss = calibration.loss
             stalls = 0 if loss < least - _MIN_GAIN else stalls + 1
             if loss < least:
                 best, least = Term(networks), loss
-            if stalls >= _PATIENCE and (kind == "linear" or step >= fewest_steps):
+            has_stalled = stalls >= _PATIENCE and (kind == "linear" or step >= fewest_steps)
+            if has_stalled or step >= enough_steps:
                 break
         return best
 

@@ -82,8 +82,8 @@ def compare_splits(
         The radius of coverage. "auto" is the one within which 95% of training rows have another,
         so about 5% of test rows are uncovered where both sets are drawn alike.
     copy_eps : float or "auto"
-        The radius of leaks. "auto" reaches re-encoded and resized images, and by chance a few
-        rows in a thousand. It is wider than `EpsilonClusterer`'s.
+        The radius of leaks. "auto" reaches re-encoded and resized images, and by chance up to
+        a row in a hundred. It is wider than `EpsilonClusterer`'s.
     metric, device, n_jobs, max_memory, verbose
         As in `epsilon_graph`.
 

@@ -85,5 +85,5 @@ def tradeoff(lab: Lab) -> Section:
         f"δ = {_DELTA}. The lecture sketches a sum that falls and then rises.",
         table,
         ax.figure,
-        pd.DataFrame.from_dict(worked, "index", columns=["Ours", "The lecture's"]),
+        pd.DataFrame.from_dict(worked, "index", object, ["Ours", "The lecture's"]),
     ]
