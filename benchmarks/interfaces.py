@@ -144,6 +144,7 @@ def features(X, y):
             lambda: sc.make_splits(X, y),
             "make_splits",
             {"shares": {"a": 4, "b": 1}},
+            {"shares": "a: 4, b: 1"},
             writes=True,
         ),
         Feature(
