@@ -12,12 +12,16 @@ demo: setup
 	@$(BIN)/sample-complexity demo $${DATA:+-- "$$DATA"}
 
 # The tests start a MongoDB of their own, so they need the program even where a server is set.
+# Most run side by side, where a spinning thread would starve the next process. The browser's have
+# time limits, so they run alone.
 test: export FIFTYONE_DATABASE_URI =
+test: export OMP_WAIT_POLICY = PASSIVE
 test: database
 	@command -v chromium chromium-browser google-chrome >/dev/null \
 		|| $(BIN)/playwright install chromium \
 		|| echo "No Chromium was found or downloaded, so the browser tests cannot run."
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --ignore tests/browser
+	$(BIN)/pytest tests/browser
 
 # Each library that a user installs at the oldest version allowed, and the test tools at their newest.
 test-oldest: export FIFTYONE_DATABASE_URI =

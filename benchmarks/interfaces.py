@@ -22,6 +22,7 @@ import fiftyone.brain as fob
 import fiftyone.operators as foo
 import numpy as np
 from sklearn.base import clone
+from sklearn.preprocessing import normalize
 
 import fiftyone_sample_complexity as fosc
 import sc_estimators as sc
@@ -251,9 +252,9 @@ class Table:
 
 
 def main_job(table, dataset, X, folder):
-    """The features that have a command too."""
+    """The features that have a command too. Brain makes unit vectors, so it gets their ε."""
     eps, start = (
-        sc.EpsilonClusterer().fit(X).eps_,
+        sc.EpsilonClusterer().fit(normalize(X)).eps_,
         python("import fiftyone.brain as b, fiftyone as f; f.list_datasets()"),
     )
     extras = 0, 0, 0, table.peer(start)

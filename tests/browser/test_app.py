@@ -63,3 +63,21 @@ def test_measures_are_added_to_a_run(dataset, page):
     dataset.reload()
     assert dataset.list_runs() == ["sc"]
     assert dataset.load_run_results("sc", cache=False).overlap_options["group_field"] == "site"
+
+
+def test_augmentations_and_a_merge_are_compared(dataset, page):
+    fosc.analyze(dataset, model="pixels", verbose=False)
+    open_dataset(page, dataset)
+    browse(page, "Compare augmentations or a class merge")
+    form = page.locator("[data-cy=operators-prompt-modal]")
+    form.get_by_text("Classes to merge").wait_for()
+    form.get_by_role("combobox").nth(2).click()
+    for name in NAMES[:2]:
+        page.get_by_role("option", name=name).click()
+    page.keyboard.press("Tab")
+    page.wait_for_timeout(1500)  # The form resolves again half a second after a change.
+    form.get_by_role("button", name="Execute").click()
+    page.get_by_text("Variants at ε").wait_for(timeout=300_000)
+    dataset.reload()
+    classes = dataset.load_run_results("sc", cache=False).variant_table()["classes"]
+    assert (classes["cutout"], classes["merged"], len(classes)) == (3, 2, 8)
