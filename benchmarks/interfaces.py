@@ -22,7 +22,6 @@ import fiftyone.brain as fob
 import fiftyone.operators as foo
 import numpy as np
 from sklearn.base import clone
-from sklearn.preprocessing import normalize
 
 import fiftyone_sample_complexity as fosc
 import sc_estimators as sc
@@ -252,9 +251,9 @@ class Table:
 
 
 def main_job(table, dataset, X, folder):
-    """The features that have a command too. Brain makes unit vectors, so it gets their ε."""
+    """The features that have a command too. Brain's distance is cosine, after centring."""
     eps, start = (
-        sc.EpsilonClusterer().fit(normalize(X)).eps_,
+        sc.EpsilonClusterer(metric="cosine").fit(X - X.mean(axis=0)).eps_,
         python("import fiftyone.brain as b, fiftyone as f; f.list_datasets()"),
     )
     extras = 0, 0, 0, table.peer(start)

@@ -42,7 +42,8 @@ def flag_stale_choices(ctx: Any, inputs: types.Object) -> None:
     for name, entry in inputs.properties.items():
         if isinstance(entry.view, types.DropdownView):
             offered = [None, "", *(option.value for option in entry.view.choices)]
-            if ctx.params.get(name) not in offered:
+            given = ctx.params.get(name)
+            if any(v not in offered for v in (given if isinstance(given, list) else [given])):
                 entry.invalid, entry.error_message = True, "This no longer fits. Choose again."
 
 

@@ -71,11 +71,10 @@ def test_augmentations_and_a_merge_are_compared(dataset, page):
     browse(page, "Compare augmentations or a class merge")
     form = page.locator("[data-cy=operators-prompt-modal]")
     form.get_by_text("Classes to merge").wait_for()
-    form.get_by_role("combobox").nth(2).click()
-    for name in NAMES[:2]:
+    for name, is_too_few in zip(NAMES, (True, False), strict=False):
+        form.get_by_role("combobox").nth(2).click()
         page.get_by_role("option", name=name).click()
-    page.keyboard.press("Tab")
-    page.wait_for_timeout(1500)  # The form resolves again half a second after a change.
+        expect(form.get_by_text("Choose two or more")).to_be_visible(visible=is_too_few)
     form.get_by_role("button", name="Execute").click()
     page.get_by_text("Variants at ε").wait_for(timeout=300_000)
     dataset.reload()
