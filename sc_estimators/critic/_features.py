@@ -35,7 +35,7 @@ class Scaler:
         # Scaling leaves most values of a heavily skewed column alike, so such a column is ranked.
         quartiles = sample[-1 - len(sample) // 4] - sample[len(sample) // 4]
         skewed = np.flatnonzero((quartiles > 0) & (self.spread / _SKEWED > quartiles))
-        self.ranked = {column: sample[:, column].copy() for column in skewed}
+        self.ranked = {column: sample[:, column].copy() for column in skewed.tolist()}
 
     def transform(self, points: Points, threads: int) -> np.ndarray:
         width = len(self.centre)
