@@ -350,6 +350,7 @@ if __name__ == "__main__":
     logging.getLogger("fiftyone").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
     os.environ["PYTHONWARNINGS"] = "ignore"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     print_machine()
     for rows in given.rows:
         measure(*on_own_thread(partial(datasets.moved_mnist, rows)), given.only)

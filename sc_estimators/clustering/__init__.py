@@ -9,7 +9,7 @@ from ._partitions import Search
 from ._rows import Rows
 from ._search import eps_for_count
 from ._summary import summarize
-from ._sweep import check_radii, sweep
+from ._sweep import check_radii, count_by_class, sweep
 
 __all__ = [
     "ClassGraphs",
@@ -17,6 +17,7 @@ __all__ = [
     "Rows",
     "Search",
     "check_radii",
+    "count_by_class",
     "eps_for_count",
     "find_centres",
     "find_clusters",

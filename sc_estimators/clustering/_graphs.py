@@ -34,6 +34,7 @@ _SEARCH_BYTES, _KEPT_BYTES = 48, 16  # For each pair: while cliques are searched
 _STORED_PAIRS, _STORED_PAIRS_PER_ROW = 2**23, 256
 _PAIRS_PER_LENGTH = 10_000  # Screening so many pairs costs what measuring one does.
 _LENGTHS_PER_PLAN = 8192  # And so many could be measured while a search is planned and encoded.
+_BRIEF_ROWS = 200  # Smaller classes are mostly Python's work, so threads would only take turns.
 
 
 class Dense(NamedTuple):
@@ -101,13 +102,11 @@ class ClassGraphs:
 
         It meets a `Dense` graph only on the calling thread, and with all the resources.
         """
-        spans, resources = self.distinct.spans(), self.resources
+        spans, points, resources = self.distinct.spans(), self.distinct.points, self.resources
         work = {span.start: (span.stop - span.start) ** 2 for span in spans}
         total = sum(work.values())
         # A class too large to balance against the others gets all the threads, or the cluster.
-        large = min(
-            self.distinct.points.size / (2 * resources.threads), (2 * LEAST_REMOTE_PAIRS) ** 0.5
-        )
+        large = min(points.size / (2 * resources.threads), (2 * LEAST_REMOTE_PAIRS) ** 0.5)
         small = [span for span in spans if span.stop - span.start <= large]
 
         def report(span: slice) -> Advance:
@@ -128,7 +127,8 @@ class ClassGraphs:
 
         early: dict[int, Result | Dense] = {}
         with serial_blas():
-            results = thread_map(run_beside_others, small, resources.threads)
+            is_brief = sum(work[span.start] for span in small) < _BRIEF_ROWS**2 * len(small)
+            results = thread_map(run_beside_others, small, 1 if is_brief else resources.threads)
             for span, result in zip(small, results, strict=True):
                 early[span.start] = result
                 report(span)(1)

@@ -10,7 +10,7 @@ from .._progress import stage
 from ..neighbors import Advance
 from ._graphs import ClassGraphs
 from ._partitions import Search
-from ._sweep import count_clusters, sample_distances
+from ._sweep import count_by_class, sample_distances, total
 
 _TOLERANCE = 0.005
 _FIRST_STRIDE, _MAX_EDGE_GROWTH = 0.1, 6.0
@@ -77,7 +77,7 @@ def _solve(
     best_count, best_eps, last_side, last = 0, start, None, None
     eps, position, share = start, math.log(start), 0.25
     while True:
-        count, _, pairs = count_clusters(graphs, eps, search, certify=False)
+        count, _, pairs = total(count_by_class(graphs, eps, search, certify=False))
         probe = _Probe(position, math.log(count) - aim, math.log(pairs + 1))
         if last is not None and abs(probe.miss - last.miss) > _SLOPE_SPAN:
             slope = abs((probe.miss - last.miss) / (probe.position - last.position))

@@ -26,20 +26,20 @@ _FITS = 1.5
 
 
 class Count(NamedTuple):
-    """Totals over the classes. `pairs` are of distinct rows."""
+    """Of a class, or of all. `pairs` are of distinct rows."""
 
     clusters: int
     lower_bound: int
     pairs: int
 
 
-def count_clusters(
+def count_by_class(
     graphs: ClassGraphs,
     eps: float,
     search: Search,
     certify: bool = True,
     advance: Advance | None = None,
-) -> Count:
+) -> list[Count]:
     """What a fit with this `search` would find."""
 
     def count(span: slice, graph: Graph, resources: Resources) -> Count:
@@ -48,7 +48,12 @@ def count_clusters(
         pairs = graph.pairs if isinstance(graph, Dense) else graph.nnz // 2
         return Count(int(found.labels.max()) + 1, int(found.independent.sum()), pairs)
 
-    return Count(*map(sum, zip(*graphs.map(count, eps, advance), strict=True)))
+    return graphs.map(count, eps, advance)
+
+
+def total(counts: list[Count]) -> Count:
+    """The sums over the classes."""
+    return Count(*map(sum, zip(*counts, strict=True)))
 
 
 def check_radii(eps_values: Any) -> None:
@@ -70,10 +75,10 @@ def sweep(graphs: ClassGraphs, eps_values: Any, own: float, search: Search) -> p
     radii = np.unique(np.asarray(eps_values, float)).tolist()
     search = search._replace(effort=search.effort * min(_FITS / len(radii), 1))
     with stage("Finding neighbours", 1, search.verbose) as advance:
-        counts = [count_clusters(graphs, radii[-1], search, advance=advance)]
+        counts = [total(count_by_class(graphs, radii[-1], search, advance=advance))]
     with stage("Sweeping ε", len(radii) - 1, search.verbose) as advance:
         for eps in radii[-2::-1]:
-            counts.append(count_clusters(graphs, eps, search))
+            counts.append(total(count_by_class(graphs, eps, search)))
             advance(1)
     clusters, lower_bounds, pairs = np.transpose(counts)
     # A clique stays one as ε grows, and an independent set as it shrinks.

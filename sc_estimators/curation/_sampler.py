@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -59,9 +59,12 @@ class ClusterSampler(Sampler[int]):
         self.focus = float(as_floats(focus, "focus", "from 0 to 1", lambda f: (f >= 0) & (f <= 1)))
         codes = pd.factorize(labels)[0]
         is_alone = (codes < 0) | (labels == -1)
-        self._clusters = pd.factorize(np.where(is_alone, -1 - np.arange(len(codes)), codes))[0]
-        self._members = np.argsort(self._clusters, kind="stable")
+        codes[is_alone] = codes.max() + 1 + np.arange(is_alone.sum())
+        self._clusters = pd.factorize(codes)[0] if is_alone.any() else codes
+        # A stable argsort takes ten times as long.
+        self._members = np.sort(self._clusters << 32 | np.arange(len(codes))) & 0xFFFFFFFF
         self._sizes = np.bincount(self._clusters)
+        self._starts = self._sizes.cumsum() - self._sizes
         self._losses = np.full(len(self._sizes), np.nan)
         self._rng = np.random.default_rng(draw_seed(random_state))
         self._due: Iterator[int] = iter(())
@@ -73,13 +76,7 @@ class ClusterSampler(Sampler[int]):
         return self.num_samples
 
     def __iter__(self) -> Iterator[int]:
-        left = self.num_samples
-        while left:
-            for row in islice(self._due, left):  # A pass may span epochs.
-                left -= 1
-                yield row
-            if left:
-                self._due = iter(self._pass().tolist())
+        return islice(chain.from_iterable(self._passes()), self.num_samples)
 
     def update(self, indices: Any, losses: Any) -> None:
         """Take in the losses of these rows, one for each, as from ``reduction="none"``."""
@@ -106,17 +103,24 @@ class ClusterSampler(Sampler[int]):
         return (self._chances() / self._sizes)[self._clusters]
 
     def _chances(self) -> np.ndarray:
-        losses = pd.Series(self._losses)
-        if not losses.max() > 0:
+        losses = self._losses
+        if not (losses > 0).any():
             return np.full(len(losses), 1 / len(losses))
-        known = losses.fillna(losses.mean()).to_numpy()
+        known = np.nan_to_num(losses, nan=np.nanmean(losses))
         return (1 - self.focus) / len(known) + self.focus * known / known.sum()
+
+    def _passes(self) -> Iterator[Iterator[int]]:
+        """A pass may span epochs, and the next is drawn only once it is needed."""
+        while True:
+            yield self._due
+            self._due = iter(self._pass().tolist())
 
     def _pass(self) -> np.ndarray:
         """Evenly spaced draws give each cluster its expected visits, rounded up or down."""
-        order = self._rng.permutation(count := len(self._sizes))
-        marks = (np.arange(count) + self._rng.random()) / count
-        visits = np.searchsorted(self._chances()[order].cumsum()[:-1], marks, "right")
-        clusters = self._rng.permutation(order[visits])
-        starts = self._sizes.cumsum() - self._sizes
-        return self._members[starts[clusters] + self._rng.integers(self._sizes[clusters])]
+        clusters = self._rng.permutation(count := len(self._sizes))
+        if (self._losses > 0).any():
+            marks = (np.arange(count) + self._rng.random()) / count
+            visits = np.searchsorted(self._chances()[clusters].cumsum()[:-1], marks, "right")
+            clusters = self._rng.permutation(clusters[visits])
+        offsets = (self._rng.random(count) * self._sizes[clusters]).astype(np.intp)
+        return self._members[self._starts[clusters] + offsets]

@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from .._clusterer import EpsilonClusterer
 from .._progress import stage
-from .._resources import check_room
-from .._threads import thread_count
 from .._validation import class_table, draw_seed
 from ..capacity import wilson_interval
-from ..clustering import Rows
+from ..clustering import ClassGraphs, Rows, Search, count_by_class
+from ..neighbors import Points, distinct_rows
 from ..theory import DELTA
 from ._setting import Setting
 
@@ -32,7 +30,8 @@ class Saturation:
         For each class, or for "all": `samples`, `clusters`, and `new_chance`, that its next sample
         has no neighbour among them, with an interval from `low` to `high`.
     curves : DataFrame
-        `class`, `samples` and `clusters`, on nested random samples of each class.
+        `class`, `samples` and `clusters`, on nested random samples of each class. They share the
+        effort of one fit, so a count can be slightly above a fit's.
     new_chance : float
         For a next sample of any class.
     eps : float
@@ -69,8 +68,8 @@ def measure_saturation(
     0.25
     """
     model = EpsilonClusterer(eps, **options)
-    X = Setting.of(model.metric, model.device, model.n_jobs, model.max_memory).check(X)
-    check_room(_SHARES[-1] * X.nbytes, "A copy of the largest sample of X")
+    setting = Setting.of(model.metric, model.device, model.n_jobs, model.max_memory)
+    X, threads = setting.check(X), setting.resources.threads
     rows = Rows.of(X, y if model.per_class else None)
     groups, sizes = rows.groups, np.bincount(rows.groups)
     model.fit(X, groups)
@@ -78,23 +77,24 @@ def measure_saturation(
     # A new neighbour ends the solitude of two rows at once, so a row is worth half a trial.
     low, high = wilson_interval(alone, sizes / 2, DELTA)
 
-    in_content_order = np.argsort(rows.distinct(thread_count(model.n_jobs))[1].inverse)
-    shuffled = np.random.default_rng(draw_seed(model.random_state)).permutation(in_content_order)
+    search = Search(draw_seed(model.random_state), model.effort / len(_SHARES), False)
+    in_content_order = np.argsort(rows.distinct(threads)[1].inverse)
+    shuffled = np.random.default_rng(search.seed).permutation(in_content_order)
     turns = pd.Series(groups[shuffled]).groupby(groups[shuffled]).cumcount().to_numpy()
-    part = clone(model).set_params(
-        eps=model.eps_, copy_eps=np.finfo(float).tiny, n_clusters=None, verbose=False
-    )
     points = []
     with stage("Measuring saturation", sum(s * s for s in _SHARES), model.verbose) as advance:
         for share in _SHARES:
             counts = np.ceil(share * sizes).astype(int)
             kept = shuffled[turns < counts[groups[shuffled]]]
-            points.append((counts, part.fit(X[kept], groups[kept]).summary()["clusters"]))
+            part = distinct_rows(Points(X, kept), groups[kept], threads)
+            graphs = ClassGraphs(setting.metric, part, setting.resources)
+            found = count_by_class(graphs, model.eps_, search, certify=False)
+            points.append((counts, [count.clusters for count in found]))
             advance(share * share)
     clusters = model.summary()["clusters"].to_numpy()
-    samples, found = np.array([*points, (sizes, clusters)]).transpose(1, 2, 0)
+    samples, grown = np.array([*points, (sizes, clusters)]).transpose(1, 2, 0)
     names = pd.Series(rows.names, dtype=object).repeat(samples.shape[1])
-    curves = pd.DataFrame({"class": names, "samples": samples.ravel(), "clusters": found.ravel()})
+    curves = pd.DataFrame({"class": names, "samples": samples.ravel(), "clusters": grown.ravel()})
     columns = {"samples": sizes, "clusters": clusters, "new_chance": alone}
     return Saturation(
         class_table(rows.names, {**columns, "low": low, "high": high}),

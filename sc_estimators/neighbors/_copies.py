@@ -35,13 +35,15 @@ class _Sets(NamedTuple):
     outer: np.ndarray
 
 
-def neighbor_distances(metric: Metric, queries: Points, pool: Points, threads: int) -> np.ndarray:
-    """Each query's `NEIGHBORS` smallest distances above zero, rising, padded with infinity."""
-    nearest = metric.nearest(queries, pool, min(NEIGHBORS + 1, pool.size), threads)
+def neighbor_distances(
+    metric: Metric, queries: Points, pool: Points, threads: int, count: int = NEIGHBORS
+) -> np.ndarray:
+    """Each query's `count` smallest distances above zero, rising, padded with infinity."""
+    nearest = metric.nearest(queries, pool, min(count + 1, pool.size), threads)
     nearest[np.isin(queries.rows, pool.rows), 0] = 0  # Some metrics put a row just off itself.
-    distances = np.full((queries.size, NEIGHBORS + 1), np.inf)
+    distances = np.full((queries.size, count + 1), np.inf)
     distances[:, : nearest.shape[1]] = np.where(nearest > metric.zero, nearest, np.inf)
-    return np.sort(distances, axis=1)[:, :NEIGHBORS]
+    return np.sort(distances, axis=1)[:, :count]
 
 
 def copy_radius(

@@ -17,6 +17,7 @@ from .._jit import formula, kernel, lean_kernel, prefetch, unordered_kernel
 # Sums of squares between these have lost nothing to overflow or underflow.
 SMALL, LARGE = 2.0**-900, 2.0**900
 _QUICK_COLUMNS = 1024  # A sum in float32 runs over no more, so wide rows leave no wider doubt.
+_TERM_COLUMNS = 272  # Eight such rows fit the first-level cache, and share none of its sets.
 
 
 @formula
@@ -47,6 +48,13 @@ def rescaling(total: Any) -> Any:
 def _square(x: Any, y: Any, scale: float) -> Any:
     difference = (np.float64(x) - np.float64(y)) * scale
     return difference * difference
+
+
+@lean_kernel
+def prefetch_row(X: np.ndarray, row: int) -> None:
+    """Start fetching a row, or so much of a long one that the processor then follows on."""
+    for line in range(0, min(X.strides[0], 4096) // 64 * 64, 64):
+        prefetch(np.intp(X.ctypes.data) + row * X.strides[0] + line)
 
 
 @lean_kernel
@@ -87,11 +95,10 @@ def _quick_distances(
     zero = (X[0, 0] - X[0, 0]) * (Y[0, 0] - Y[0, 0])
     # Rows come from far-off memory, unless many pairs share them.
     is_sparse = len(pairs) > 0 and 4 * (pairs[-1, 1] - pairs[0, 1]) > len(pairs)
-    fetched = min(Y.strides[0], 4096) // 64 * 64 if is_sparse else 0
     for pair in range(len(pairs)):
         i, j = x_rows[np.uint32(pairs[pair, 0])], y_rows[np.uint32(pairs[pair, 1])]
-        for line in range(0, fetched if pair + 2 < len(pairs) else 0, 64):
-            prefetch(np.intp(Y.ctypes.data) + y_rows[pairs[pair + 2, 1]] * Y.strides[0] + line)
+        if is_sparse and pair + 2 < len(pairs):
+            prefetch_row(Y, y_rows[pairs[pair + 2, 1]])
         a, b, xx, yy, total = np.uint64(i), np.uint64(j), 0.0, 0.0, 0.0
         for start in range(0, X.shape[1], _QUICK_COLUMNS):
             columns = range(np.uint64(start), np.uint64(min(start + _QUICK_COLUMNS, X.shape[1])))
@@ -144,32 +151,46 @@ def pair_distances(
     X: np.ndarray, x_rows: np.ndarray, Y: np.ndarray, y_rows: np.ndarray, cosine: bool
 ) -> np.ndarray:
     """The distance from ``X[x_rows[p]]`` to ``Y[y_rows[p]]`` for each p."""
-    distances = np.zeros(len(x_rows))
+    distances = np.zeros(len(x_rows) + 8)
     if not cosine:
-        _squares_by_fours(X, x_rows, Y, y_rows, distances)
+        _squares_by_eights(X, x_rows, Y, y_rows, np.zeros((8, _TERM_COLUMNS)), distances)
     for pair in range(len(x_rows)):
         if SMALL < distances[pair] < LARGE:
             distances[pair] = math.sqrt(distances[pair])
         else:
             distances[pair] = distance(X[x_rows[pair]], Y[y_rows[pair]], cosine)
-    return distances
+    return distances[: len(x_rows)]
 
 
 @lean_kernel
-def _squares_by_fours(
-    X: np.ndarray, x_rows: np.ndarray, Y: np.ndarray, y_rows: np.ndarray, out: np.ndarray
+def _squares_by_eights(
+    X: np.ndarray,
+    x_rows: np.ndarray,
+    Y: np.ndarray,
+    y_rows: np.ndarray,
+    terms: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """`_squares` of four pairs at a time: an ordered sum alone waits for each of its additions."""
-    for p in range(0, len(x_rows) - 3, 4):
-        x0, x1, x2, x3 = X[x_rows[p]], X[x_rows[p + 1]], X[x_rows[p + 2]], X[x_rows[p + 3]]
-        y0, y1, y2, y3 = Y[y_rows[p]], Y[y_rows[p + 1]], Y[y_rows[p + 2]], Y[y_rows[p + 3]]
-        a = b = c = d = 0.0
-        for column in range(len(x0)):
-            a += _square(x0[column], y0[column], 1.0)
-            b += _square(x1[column], y1[column], 1.0)
-            c += _square(x2[column], y2[column], 1.0)
-            d += _square(x3[column], y3[column], 1.0)
-        out[p], out[p + 1], out[p + 2], out[p + 3] = a, b, c, d
+    """`_squares` of eight pairs at a time: an ordered sum alone waits for each of its additions.
+
+    The terms are made first, in vector registers. `out` has room for a whole last eight.
+    """
+    for first in range(0, len(x_rows), 8):
+        a = b = c = d = e = f = g = h = 0.0
+        for start in range(0, X.shape[1], _TERM_COLUMNS):
+            width = np.uint64(min(_TERM_COLUMNS, X.shape[1] - start))
+            for lane in range(min(8, len(x_rows) - first)):
+                i, j = np.uint64(x_rows[first + lane]), np.uint64(y_rows[first + lane])
+                if not start and first + lane + 4 < len(y_rows):
+                    prefetch_row(Y, y_rows[first + lane + 4])
+                for term in range(width):
+                    column = np.uint64(start) + term
+                    terms[lane, term] = _square(X[i, column], Y[j, column], 1.0)
+            for k in range(width):
+                a, b, c, d = a + terms[0, k], b + terms[1, k], c + terms[2, k], d + terms[3, k]
+                e, f, g, h = e + terms[4, k], f + terms[5, k], g + terms[6, k], h + terms[7, k]
+        for lane, total in enumerate((a, b, c, d, e, f, g, h)):
+            out[first + lane] = total
 
 
 @unordered_kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._jit import formula, kernel, lean_kernel
 from .._validation import as_floats, is_float_array
-from ._distances import rounding, squared_norm
+from ._distances import prefetch_row, rounding, squared_norm
 
 # Outliers are clipped to this box, which never lengthens a distance and keeps squares finite.
 CLIP = 2.0**40
@@ -113,6 +113,7 @@ def _fill(
     out: np.ndarray,
 ) -> None:
     for position in range(len(rows)):
+        prefetch_row(X, rows[min(position + 3, len(rows) - 1)])
         x, w = X[rows[position]], out[position]
         half = 0.5 / math.sqrt(squared_norm(x)) if cosine else 0.5
         for column in range(len(x)):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._threads import serial_blas
-from ._copies import THINNING, copy_radius, neighbor_distances
+from ._copies import NEIGHBORS, THINNING, copy_radius, neighbor_distances
 from ._distinct import Distinct
 from ._frame import Points
 from ._metrics import Metric
@@ -20,7 +20,7 @@ _LOWEST_QUANTILE = 0.4
 _TAIL_QUERIES = 2048
 _LEAK_SHARE, _LEAK_QUANTILE, _LEAK_MARGIN = 0.7, 0.005, 0.95
 _LOOSE_JUMP, _LOOSE_COPIES = 1.35, 16
-_COVERED = 0.95
+_COVERED, _FIRST_NEIGHBORS = 0.95, 7
 
 
 class Radii(NamedTuple):
@@ -58,10 +58,9 @@ def automatic_radii(
         within = np.vstack([distances[:0], *found])
         if (measured := np.isfinite(within[:, 0])).any():  # Or every class is a single point.
             distances = within[measured]
-    elif count < min(_QUERIES, pool.size):
-        distances = np.vstack(
-            [distances, _sample(metric, pool, slice(count, _QUERIES), threads)[1]]
-        )
+    else:
+        more = _sample(metric, pool, slice(count, _QUERIES), threads)[1]
+        distances = np.vstack([distances, more])
     lowest, median = np.quantile(distances[:, 0], [_LOWEST_QUANTILE, 0.5], method="higher")
     return Radii(
         max(float(np.clip(_thinning_limit(distances), lowest, median)), copy_eps), copy_eps
@@ -77,13 +76,14 @@ def leak_radius(metric: Metric, distinct: Distinct, threads: int) -> float:
     query's spacing is read beyond the last small jump among its first neighbours.
     """
     pool = distinct.pool()
-    queries, distances = _sample(metric, pool, slice(_TAIL_QUERIES), threads)
+    count = _copy_queries(pool)
+    queries, distances = _sample(metric, pool, slice(count), threads)
     if not queries.size:
         return _least(metric)
-    count = _copy_queries(pool)
-    few = queries.take(slice(count)), pool, distances[:count], len(distinct.spans()), threads
+    few = queries, pool, distances, len(distinct.spans()), threads
     copy_eps, widest = copy_radius(metric, *few)[0], copy_radius(metric, *few, _LEAK_SHARE)[0]
-    first = distances[:, :_LOOSE_COPIES]
+    more = _sample(metric, pool, slice(count, _TAIL_QUERIES), threads, _LOOSE_COPIES)[1]
+    first = np.vstack([distances[:, :_LOOSE_COPIES], more])
     jumps = (first[:, 1:] / _LOOSE_JUMP**metric.power > first[:, :-1]) & np.isfinite(first[:, 1:])
     spacings = np.where(jumps, first[:, 1:], first[:, :1]).max(axis=1)
     spacings = spacings[spacings >= copy_eps]
@@ -100,22 +100,28 @@ def coverage_radius(metric: Metric, pool: Points, copy_eps: float, threads: int)
     So that share of new rows has one too, if they are drawn alike. `pool` is in content order.
     """
     queries, spacings = pool.take(slice(_TAIL_QUERIES)), []
+    count = _FIRST_NEIGHBORS
     while queries.size and pool.size:
-        distances = neighbor_distances(metric, queries, pool, threads)
+        distances = neighbor_distances(metric, queries, pool, threads, count)
         nearest = np.where(distances >= copy_eps, distances, np.inf).min(axis=1)
         spacings.append(nearest[np.isfinite(nearest)])
-        # A thinner pool reaches past a large set of copies.
+        # More neighbours, and then a thinner pool, reach past a large set of copies.
         queries = queries.take(np.isinf(nearest) & np.isfinite(distances[:, -1]))
-        pool = pool.take(slice(None, None, -THINNING))
+        pool = pool.take(slice(None, None, -THINNING)) if count == NEIGHBORS else pool
+        count = NEIGHBORS
     if not len(found := np.concatenate(spacings)):
         return copy_eps
     return float(np.nextafter(np.quantile(found, _COVERED, method="higher"), np.inf))
 
 
-def _sample(metric: Metric, pool: Points, rows: slice, threads: int) -> tuple[Points, np.ndarray]:
+def _sample(
+    metric: Metric, pool: Points, rows: slice, threads: int, count: int = NEIGHBORS
+) -> tuple[Points, np.ndarray]:
     """Those of these rows that have a neighbour above zero, and their `neighbor_distances`."""
     queries = pool.take(rows)
-    distances = neighbor_distances(metric, queries, pool, threads)
+    if not queries.size:
+        return queries, np.empty((0, count))
+    distances = neighbor_distances(metric, queries, pool, threads, count)
     measured = np.isfinite(distances[:, 0])
     return queries.take(measured), distances[measured]
 

@@ -91,6 +91,8 @@ class VectorMetric(Metric):
         coordinates: Callable[[Points, type], Any] = frame.coordinates
         if is_resident(queries, pool):
             coordinates, threads = partial(gpu.coordinates, frame), 1
+        elif pool.size <= queries.size * count:  # They would be converted many times over.
+            queries, pool = queries.load(), pool.load()
 
         def score(q: np.ndarray, rows: Points) -> np.ndarray:
             """Squared distances, less the query's squared norm."""
