@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _device
-from .._threads import blocks
+from .._threads import blocks, thread_map
 from .._validation import as_floats, check_finite, check_vectors, float_type
 from ._frame import Points
 
@@ -36,7 +36,7 @@ class GpuRows:
         # scikit-learn checks the shape and the type, on a stand-in.
         check_vectors(np.zeros((min(len(X), 1), *X.shape[1:]), X.dtype), name, **options)
         check_finite(X, name)
-        return cls(X)
+        return cls(X if min(X.strides) > 0 else X.copy())  # torch has no negative strides.
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -67,28 +67,30 @@ def pieces(count: int, dimensions: int) -> list[slice]:
     return blocks(count, max(values // dimensions, 1))
 
 
-def on_gpu(points: Points) -> Points:
+def on_gpu(points: Points, threads: int) -> Points:
     """`points`, sent to the GPU unless they are there."""
     if is_resident(points):
         return points
     xp, dimensions = _device.cupy(), points.values.shape[1]
     array = xp.empty((points.size, dimensions), float_type(points.values.dtype))
-    for piece in blocks(points.size, max(2**22 // dimensions, 1)):
-        array[piece] = xp.asarray(points.take(piece).copy().values)
+
+    def send(piece: slice) -> None:
+        with array.device:
+            array[piece].set(points.take(piece).copy().values)
+
+    list(thread_map(send, blocks(points.size, max(2**20 // dimensions, 1)), threads))
     return Points.of(GpuRows(array))
 
 
 def as_float64(points: Points) -> Any:
     """The values of resident `points`, as a CuPy array."""
+    import torch
+
     xp = _device.cupy()
-    return widen(points.values.array[xp.asarray(points.rows)])
-
-
-def widen(values: Any) -> Any:
-    """A CuPy array as float64. CuPy would read a subnormal float32 as zero."""
+    values = points.values.array[xp.asarray(points.rows)]
     if values.dtype != np.float32:
         return values.astype(np.float64)
-    xp, bits = _device.cupy(), values.view(np.int32)
-    is_subnormal = (bits & 0x7F800000) == 0
-    small = xp.where(bits < 0, -(bits & 0x7FFFFF), bits).astype(np.float64) * 2.0**-149
-    return xp.where(is_subnormal, small, values.astype(np.float64))
+    # CuPy would read a subnormal float32 as zero.
+    wide = xp.empty(values.shape, np.float64)
+    torch.from_dlpack(wide).copy_(torch.from_dlpack(values))[:1, :1].tolist()  # That waits.
+    return wide

@@ -15,7 +15,7 @@ from .._threads import blocks, serial_blas, thread_map
 from .._validation import check_vectors, float_type
 from ._edges import Edges
 from ._frame import Points
-from ._gpu_rows import is_resident
+from ._gpu_rows import is_resident, pieces
 
 BLOCK_VALUES = 2**20
 
@@ -116,9 +116,11 @@ class Metric(ABC):
             scores, columns = lowest(score(pool.take(block)))
             return scores, columns + block.start
 
-        size = max(2 * BLOCK_VALUES // max(queries, self.width(pool)), 1)
+        width = max(queries, self.width(pool))
+        size = max(2 * BLOCK_VALUES // width, 1)
+        parts = pieces(pool.size, width) if is_resident(pool) else blocks(pool.size, size)
         with serial_blas():
-            found = thread_map(search, blocks(pool.size, size), threads)
+            found = thread_map(search, parts, threads)
             best = next(found)
             for more in found:
                 scores, columns = map(np.hstack, zip(best, more, strict=True))

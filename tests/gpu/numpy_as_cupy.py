@@ -10,9 +10,9 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 __version__ = "on NumPy"
-NAMES = """add arange argpartition ascontiguousarray concatenate einsum empty flatnonzero maximum
-nonzero rint searchsorted sqrt take_along_axis where zeros zeros_like""".split()  # noqa: SIM905
-METHODS = "T all any dtype itemsize max min nbytes shape sort sum view".split()  # noqa: SIM905
+NAMES = """add arange argpartition concatenate einsum empty maximum nonzero ones rint
+searchsorted sqrt take_along_axis zeros zeros_like""".split()  # noqa: SIM905
+METHODS = "T all any copy dtype itemsize max min nbytes shape sort strides sum view".split()  # noqa: SIM905
 fetched = []
 """The size of each array that was brought to the host."""
 
@@ -46,6 +46,10 @@ class Array(NDArrayOperatorsMixin):
     def get(self):
         fetched.append(self._values.size)
         return self._values.copy()
+
+    def set(self, values):
+        assert values.dtype == self._values.dtype and values.shape == self._values.shape
+        self._values[:] = values
 
     def astype(self, dtype, copy=True):
         values = self._values

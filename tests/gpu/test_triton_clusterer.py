@@ -124,7 +124,7 @@ def test_the_scorer_takes_arrays_from_the_gpu(untried):
 def test_a_wrong_answer_on_first_use_sends_auto_to_the_cpu_and_makes_cuda_raise(
     untried, monkeypatch
 ):
-    monkeypatch.setattr(_search, "are_neighbors", lambda x, *_: x[:, 0] > 0)
+    monkeypatch.setattr(_search, "measure", lambda x, *_: x[1] % 2 * 99.0)
     with pytest.warns(UserWarning, match="wrong edges and degrees.*so the CPU is used"):
         graph = epsilon_graph(untried.asarray(X), 20)
     assert (graph != epsilon_graph(X, 20, device="cpu")).nnz == 0

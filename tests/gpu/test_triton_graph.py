@@ -85,6 +85,15 @@ def test_triton_reads_any_type(xp, dtype):
     assert_exact(epsilon_graph(xp.asarray(X), eps), distances, eps)
 
 
+@pytest.mark.parametrize("view", [np.s_[::2, 1::3], np.s_[::-1], np.s_[:, ::-1], np.s_[:, 1:]])
+def test_triton_reads_any_layout(xp, view):
+    X = np.random.default_rng(0).normal(size=(90, 64)).astype(np.float32)
+    distances = oracle.distances(X[view])
+    eps = np.quantile(distances, 0.1, method="lower")
+    for rows in (xp.asarray(X)[view], xp.asarray(X.T.copy()).T[view]):
+        assert_exact(epsilon_graph(rows, eps), distances, eps)
+
+
 @pytest.mark.parametrize(
     ("X", "metric", "message"),
     [
@@ -115,9 +124,12 @@ def build(kernel, kinds, constants, options):
     return triton.compile(source, GPUTarget("cuda", {capability}, 32), options).asm["ptx"]
 
 sizes = dict(LENGTH=512, TILE=k.TILE, DEPTH=k.DEPTH, WORD=k.WORD)
-kinds = ["*i8", "*i32", "*i8", "*i32", "*i32", "*i32"] + ["i32"] * 5
+kinds = ["*i8", "*i32", "*i8", "*i32", "*i32", "*i64"] + ["i32"] * 5
 assert ".s32.s8.s8" in build(k.screen_tiles, kinds, sizes, k.SCREEN_OPTIONS), "no int8 tensor cores"
-assert "fma" not in build(k.add_in_order, ["*fp64", "*fp64", "i32"], dict(WIDTH=70, ROWS=64), {{}})
+kinds = ["*fp32", "*i64", "*fp64", "*i64", "*fp64", "*fp64"] + ["i32"] * 5
+for cosine in (False, True):
+    code = build(k.add_in_order, kinds, dict(WIDTH=70, COSINE=cosine, PAIRS=128), k.SUM_OPTIONS)
+    assert "fma" not in code and "mul.rn.f64" in code and "ftz" not in code
 """
     variables = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", program], env=variables, check=True)

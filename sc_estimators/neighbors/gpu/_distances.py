@@ -1,18 +1,18 @@
-"""Distances on whole arrays, to the same bit as `neighbors._distances` defines them."""
+"""Distances on the GPU, to the same bit as `neighbors._distances` defines them."""
 
 from __future__ import annotations
 
-import threading
 from typing import Any
 
 import numpy as np
 
 from ... import _device
-from .._distances import LARGE, SMALL, is_beyond_doubt, rescaling
+from ..._threads import blocks
+from .._distances import rescaling
 from .._frame import Frame, Points, to_frame
 from .._gpu_rows import as_float64, pieces
 
-_one_at_a_time = threading.Lock()
+_PAIRS_AT_ONCE = 2**21
 
 
 def coordinates(frame: Frame, points: Points, dtype: type = np.float64) -> Any:
@@ -25,27 +25,26 @@ def coordinates(frame: Frame, points: Points, dtype: type = np.float64) -> Any:
 
 def pair_distances(a: Points, b: Points, cosine: bool) -> np.ndarray:
     """The distance from each row of `a` to the row of `b` at the same position."""
-    # Classes that run side by side all come here, and each piece is sized to the whole memory.
-    with _one_at_a_time, a.values.array.device:
-        found = [
-            _by_definition(as_float64(a.take(part)), as_float64(b.take(part)), cosine).get()
-            for part in pieces(a.size, a.values.shape[1])
-        ]
-    return np.concatenate([np.empty(0), *found])
+    xp, found = _device.cupy(), [np.empty(0)]
+    with a.values.array.device:
+        for part in blocks(a.size, _PAIRS_AT_ONCE):
+            ends = ((side.values.array, xp.asarray(side.rows[part])) for side in (a, b))
+            found.append(measure(*ends, cosine=cosine).get())
+    return np.concatenate(found)
 
 
-def are_neighbors(x: Any, y: Any, cosine: bool, eps: float) -> Any:
-    """For float64 rows side by side. The ordered sum is taken only within rounding of `eps`."""
+def measure(x: tuple, y: tuple, cosine: bool) -> Any:
+    """The distances of one or more pairs. Each side is (values, rows), both on the GPU."""
+    from ._triton import sum_in_order  # It imports torch.
+
     xp = _device.cupy()
+    scales, sums = xp.ones(len(x[1])), xp.empty((len(x[1]), 3))
+    sum_in_order(x, y, scales, cosine, sums)
     if cosine:
-        quick = 1.0 - (x * y).sum(axis=1) / (_norms(x) * _norms(y))
-    else:
-        quick = _norms(x - y)
-        quick = xp.where((quick > SMALL**0.5) & (quick < LARGE**0.5), quick, np.nan)
-    doubts = xp.flatnonzero(~is_beyond_doubt(quick, eps, x.shape[1], 8, cosine))
-    if len(doubts):
-        quick[doubts] = _by_definition(x[doubts], y[doubts], cosine)
-    return quick < eps
+        return xp.maximum(1.0 - sums[:, 0] / xp.sqrt(sums[:, 1] * sums[:, 2]), 0.0)
+    if bool(((scales := rescaling(sums[:, 0])) != 1).any()):
+        sum_in_order(x, y, scales, cosine, sums)
+    return xp.sqrt(sums[:, 0]) / scales
 
 
 def distances_to_means(
@@ -66,32 +65,11 @@ def distances_to_means(
         xp.add.at(means, clusters[part], xp.asarray(shares[part, None]) * offsets)
     for part in parts:
         offsets = read(members.take(part)) - origins[clusters[part]]
-        distances[part] = _by_definition(offsets, means[clusters[part]], False).get()
+        distances[part] = measure(
+            (offsets, xp.arange(len(offsets))), (means, clusters[part]), False
+        ).get()
     return distances
 
 
 def _norms(x: Any) -> Any:
     return _device.cupy().sqrt((x * x).sum(axis=1))
-
-
-def _by_definition(x: Any, y: Any, cosine: bool) -> Any:
-    """Each product is an operation of its own, so none is fused with an addition."""
-    xp = _device.cupy()
-    if cosine:
-        xy, xx, yy = (_sums(a * b) for a, b in ((x, y), (x, x), (y, y)))
-        return xp.maximum(1.0 - xy / xp.sqrt(xx * yy), 0.0)
-    differences = x - y
-    totals = _sums(differences * differences)
-    if bool(((scales := rescaling(totals)) != 1).any()):
-        differences *= scales[:, None]
-        totals = _sums(differences * differences)
-    return xp.sqrt(totals) / scales
-
-
-def _sums(terms: Any) -> Any:
-    from ._triton import sum_in_order  # It imports torch.
-
-    xp = _device.cupy()
-    sums = xp.empty(len(terms), np.float64)
-    sum_in_order(xp.ascontiguousarray(terms), sums)
-    return sums

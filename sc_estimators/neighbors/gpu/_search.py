@@ -14,14 +14,15 @@ from .._cascade import Block, Plan, pairs_below
 from .._codes import floor_of, fold, short_errors
 from .._edges import Edges
 from .._frame import Points
-from .._gpu_rows import as_float64, is_resident, on_gpu, pieces
+from .._gpu_rows import is_resident, on_gpu, pieces
 from .._products import PANEL
-from ._distances import are_neighbors, coordinates
+from ._distances import coordinates, measure
 
 PRODUCT_COST = 2e-6
 """For `plan_codes`: an estimate, from about half of an H100's rated int8 speed."""
-_LAUNCH_ROWS = 2**14  # As codes of 512 columns, they fit any recent GPU's second-level cache.
-_MOST_BLOCK_ROWS = 2**21  # A launch then has fewer than 2³¹ entries, and 2¹⁶ tiles of columns.
+# The largest launch's rows, as codes of 128 columns, fit any recent GPU's second-level cache.
+_FIRST_LAUNCH_ROWS, _LAUNCH_ROWS = 2**14, 2**16
+_MOST_BLOCK_ROWS = 2**22  # A launch then has fewer than 2¹⁶ tiles of columns.
 _ENTRIES, _ENTRIES_AT_ONCE = 2**22, 2**18
 
 
@@ -36,13 +37,15 @@ def search_blocks(plan: Plan, a: Block, b: Block, below: int, threads: int) -> I
     """As `_cascade.search_blocks`."""
     from ._triton import TILE, WORD, screen  # It imports torch.
 
-    x = on_gpu(a.points)
-    y = x if b is a else on_gpu(b.points)
+    x = on_gpu(a.points, threads)
+    y = x if b is a else on_gpu(b.points, threads)
     left = _encode(x, plan)
     right = left if b is a else _encode(y, plan)
+    xp = _device.cupy()
+    ends = [(side.values.array, xp.asarray(side.rows)) for side in (x, y)]
     # One tile of rows fits, whatever survives.
-    entries = _device.cupy().empty((max(_ENTRIES, TILE * (y.size // WORD + 1)), 3), np.int32)
-    total, top, height = max(pairs_below(x.size, y.size, below), 1), 0, _LAUNCH_ROWS
+    entries = xp.empty((max(_ENTRIES, TILE * (y.size // WORD + 1)), 3), np.int32)
+    total, top, height = max(pairs_below(x.size, y.size, below), 1), 0, _FIRST_LAUNCH_ROWS
     while top < x.size:
         check_interrupt()
         rows = slice(top, min(top + height, x.size))
@@ -50,7 +53,7 @@ def search_blocks(plan: Plan, a: Block, b: Block, below: int, threads: int) -> I
         if count > len(entries):
             height = max(height * len(entries) // count // 2 // TILE, 1) * TILE
             continue
-        found = [_settle(entries[part], x, y, plan) for part in blocks(count, _ENTRIES_AT_ONCE)]
+        found = [_settle(entries[part], ends, plan) for part in blocks(count, _ENTRIES_AT_ONCE)]
         yield Edges.join(
             found, pairs_below(rows.stop - top, y.size, top + below) / total, rows.stop
         )
@@ -87,22 +90,17 @@ def _encode(points: Points, plan: Plan) -> tuple[Any, Any]:
     return codes, floors
 
 
-def _settle(entries: Any, x: Points, y: Points, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+def _settle(entries: Any, ends: list[tuple], plan: Plan) -> tuple[np.ndarray, np.ndarray]:
     """The places and words of the survivors that are neighbours."""
     from ._triton import WORD
 
+    check_interrupt()
     xp = _device.cupy()
     positions, bits = set_bits(entries[:, 2].astype(np.uint32), WORD)
     i, j = entries[positions, 0], entries[positions, 1] + bits
-    x_rows, y_rows = x.rows[i.get()], y.rows[j.get()]
+    x, y = ((values, rows[k]) for (values, rows), k in zip(ends, (i, j), strict=True))
     is_edge = xp.zeros((len(entries), WORD), np.uint64)
-    for part in pieces(len(positions), len(plan.frame.centre)):
-        check_interrupt()
-        ends = (
-            as_float64(Points(x.values, x_rows[part])),
-            as_float64(Points(y.values, y_rows[part])),
-        )
-        is_edge[positions[part], bits[part]] = are_neighbors(*ends, plan.frame.cosine, plan.eps)
+    is_edge[positions, bits] = measure(x, y, plan.frame.cosine) < plan.eps
     words = (is_edge << xp.arange(WORD, dtype=np.uint64)).sum(axis=1).get()
     places, words = entries[:, :2].get()[words != 0], words[words != 0]
     places[:, 1], shifts = np.divmod(places[:, 1], PANEL)

@@ -51,7 +51,7 @@ def _try_graph() -> str:
     X = np.random.default_rng(0).integers(-1, 3, (150, 70)).astype(np.float32)
     truth = np.sqrt(np.square(X[:, None] - X).sum(axis=2, dtype=np.float64))
     host = Points.of(X).copy()
-    points, frame = on_gpu(host), Frame.around(host, False, eps)
+    points, frame = on_gpu(host, 1), Frame.around(host, False, eps)
     plan, block = (
         Plan(eps, frame, plan_codes(host, frame, 1, 1, PRODUCT_COST, 0)),
         Block(points, None),

@@ -13,7 +13,8 @@ import triton.language as tl
 TILE, DEPTH, WORD = 128, 64, 32
 """Codes are padded to whole tiles of rows, and to a multiple of `DEPTH` columns."""
 SCREEN_OPTIONS = {"num_warps": 8, "num_stages": 4}
-_SUM_ROWS = 64
+SUM_OPTIONS = {"num_warps": 4, "enable_fp_fusion": False}
+_SUM_PAIRS = 128
 
 
 @triton.jit(do_not_specialize=["top", "bottom", "columns", "below", "capacity"])
@@ -62,14 +63,50 @@ def screen_tiles(
 
 @triton.jit(do_not_specialize=["count"])
 def add_in_order(
-    terms: tl.tensor, sums: tl.tensor, count: tl.tensor, WIDTH: tl.constexpr, ROWS: tl.constexpr
+    x: tl.tensor,
+    x_rows: tl.tensor,
+    y: tl.tensor,
+    y_rows: tl.tensor,
+    scales: tl.tensor,
+    sums: tl.tensor,
+    count: tl.tensor,
+    x_stride: tl.tensor,
+    x_step: tl.tensor,
+    y_stride: tl.tensor,
+    y_step: tl.tensor,
+    WIDTH: tl.constexpr,
+    COSINE: tl.constexpr,
+    PAIRS: tl.constexpr,
 ) -> None:
-    rows = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
-    starts, is_real = terms + rows.to(tl.int64) * WIDTH, rows < count
-    total = tl.zeros((ROWS,), tl.float64)
-    for column in range(WIDTH):
-        total += tl.load(starts + column, mask=is_real, other=0.0)
-    tl.store(sums + rows, total, mask=is_real)
+    # A thread adds up one pair. It loads four columns at once, and zeros past the last.
+    pairs, four = tl.program_id(0).to(tl.int64) * PAIRS + tl.arange(0, PAIRS), tl.arange(0, 4)
+    is_real = pairs < count
+    x += tl.load(x_rows + pairs, mask=is_real, other=0)[:, None] * x_stride
+    y += tl.load(y_rows + pairs, mask=is_real, other=0)[:, None] * y_stride
+    scale = tl.load(scales + pairs, mask=is_real, other=1.0)[:, None]
+    total = tl.zeros((PAIRS,), tl.float64)
+    xx, yy = total, total
+    for first in range(0, WIDTH, 4):
+        columns = (first + four).to(tl.int64)[None, :]
+        a = tl.load(x + columns * x_step, mask=columns < WIDTH, other=0).to(tl.float64)
+        b = tl.load(y + columns * y_step, mask=columns < WIDTH, other=0).to(tl.float64)
+        if COSINE:
+            total, xx, yy = _add_four(total, a * b), _add_four(xx, a * a), _add_four(yy, b * b)
+        else:
+            difference = (a - b) * scale
+            total = _add_four(total, difference * difference)
+    tl.store(sums + 3 * pairs, total, mask=is_real)
+    if COSINE:
+        tl.store(sums + 3 * pairs + 1, xx, mask=is_real)
+        tl.store(sums + 3 * pairs + 2, yy, mask=is_real)
+
+
+@triton.jit
+def _add_four(total: tl.tensor, terms: tl.tensor) -> tl.tensor:
+    even, odd = tl.split(tl.reshape(terms, (terms.shape[0], 2, 2)))
+    first, third = tl.split(even)
+    second, fourth = tl.split(odd)
+    return total + first + second + third + fourth
 
 
 def screen(left: tuple, right: tuple, rows: slice, columns: int, below: int, out: Any) -> int:
@@ -79,7 +116,7 @@ def screen(left: tuple, right: tuple, rows: slice, columns: int, below: int, out
     there on. Returns how many rows there are; if that is more than `out` holds, some are missing.
     """
     tensors = [torch.from_dlpack(array) for array in (*left, *right, out)]
-    count = tensors[0].new_zeros(1, dtype=torch.int32)
+    count = tensors[0].new_zeros(1, dtype=torch.int64)
     reach = min(rows.stop - 1 + below, columns)
     grid = triton.cdiv(rows.stop - rows.start, TILE), max(triton.cdiv(reach, TILE), 1)
     sizes = rows.start, rows.stop, columns, below, len(out), left[0].shape[1], TILE, DEPTH, WORD
@@ -88,13 +125,19 @@ def screen(left: tuple, right: tuple, rows: slice, columns: int, below: int, out
     return int(count.item())  # It waits for the kernel, so CuPy may read `out` on any stream.
 
 
-def sum_in_order(terms: Any, out: Any) -> None:
-    """Add up each row of a C-ordered float64 array from left to right, as no library promises."""
-    tensors = torch.from_dlpack(terms), torch.from_dlpack(out)
+def sum_in_order(x: tuple, y: tuple, scales: Any, cosine: bool, out: Any) -> None:
+    """Add up the terms of pairs of rows from left to right, as no library promises.
+
+    Each side is (values, rows). A row of `out` gets Σxy, Σx² and Σy² if `cosine`, and otherwise
+    just Σ((x - y)·scale)².
+    """
+    tensors = [torch.from_dlpack(array) for array in (*x, *y, scales, out)]
+    # The interpreter takes as long for one pair as for thousands.
+    pairs = _SUM_PAIRS if tensors[0].is_cuda else min(triton.next_power_of_2(len(out)), 2**16)
+    sizes = len(out), *tensors[0].stride(), *tensors[2].stride(), x[0].shape[1], cosine, pairs
     with _device_of(tensors[0]):
-        grid = (triton.cdiv(len(out), _SUM_ROWS),)
-        add_in_order[grid](*tensors, len(out), terms.shape[1], _SUM_ROWS, num_warps=2)
-    tensors[1][0].item()  # Wait, as above.
+        add_in_order[(triton.cdiv(len(out), pairs),)](*tensors, *sizes, **SUM_OPTIONS)
+    tensors[-1][0, 0].item()  # Wait, as above.
 
 
 def _device_of(tensor: torch.Tensor) -> Any:
