@@ -14,20 +14,23 @@ from contextvars import ContextVar
 from functools import cache
 from itertools import chain, islice
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _cores = cache(cpu_count)
 _controller = cache(ThreadpoolController)
-_blas_lock = threading.Lock()
-_blas_limit = ExitStack()
+# From threadpoolctl 3.8, the thread that sets OpenBLAS's limit owns it, and others are ignored.
+_disown_blas = getattr(OpenBLASController, "clear_controlling_thread", lambda force: None)
+_limits_lock = threading.Lock()
+_blas_limit: Any = None
 _blas_holders = 0
+_torch_holders: list[tuple[int, int]] = []  # A thread, and the count that it will restore.
 # One event for each pool that this thread works for, the outermost first.
 _stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
 
@@ -74,7 +77,7 @@ def thread_map(
             yield function(item)
         return
     stop = threading.Event()
-    pool = ThreadPoolExecutor(threads, initializer=_stops.set, initargs=((*_stops.get(), stop),))
+    pool = ThreadPoolExecutor(threads, initializer=_start_worker, initargs=((*_stops.get(), stop),))
     try:
         pending: deque[Future[Result]] = deque()
         for item in items:
@@ -89,24 +92,39 @@ def thread_map(
         pool.shutdown(cancel_futures=True)
 
 
+def _start_worker(stops: tuple[threading.Event, ...]) -> None:
+    _stops.set(stops)
+    with _limits_lock:
+        if _blas_holders:  # MKL has a limit for each thread.
+            _limit_blas()
+
+
+def _limit_blas() -> Any:
+    limit = _controller().limit(limits=1, user_api="blas")
+    _disown_blas(force=False)
+    return limit
+
+
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep BLAS on the calling thread, since our own threads already fill the cores.
 
     The limit is process-wide, so overlapping callers share one and the last restores it.
     """
-    global _blas_holders
-    with _blas_lock:
+    global _blas_holders, _blas_limit
+    with _limits_lock:
         if not _blas_holders:
-            _blas_limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            _blas_limit = _limit_blas()
         _blas_holders += 1
     try:
         yield
     finally:
-        with _blas_lock:
+        with _limits_lock:
             _blas_holders -= 1
             if not _blas_holders:
-                _blas_limit.close()
+                _disown_blas(force=True)
+                _blas_limit.restore_original_limits()
+                _disown_blas(force=False)
 
 
 @contextmanager
@@ -114,18 +132,26 @@ def torch_threads(threads: int) -> Iterator[None]:
     """Let torch use at most `threads` threads."""
     import torch
 
-    before = torch.get_num_threads()
-    torch.set_num_threads(min(threads, before))
+    with _limits_lock:
+        own, before = threading.get_ident(), torch.get_num_threads()
+        if _torch_holders and own not in dict(_torch_holders):
+            before = _torch_holders[0][1]  # A new thread starts with another caller's limit.
+        _torch_holders.append((own, before))
+        torch.set_num_threads(min(threads, before))
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        with _limits_lock:
+            _torch_holders.remove((own, before))
+            torch.set_num_threads(before)
 
 
 @contextmanager
 def torch_work(threads: int) -> Iterator[None]:
-    """Give the cores to torch, and record no gradients, whatever the caller has set."""
+    """Give the cores to torch, with no gradients and no autocast, whatever the caller has set."""
     import torch
 
-    with torch_threads(threads), serial_blas(), torch.inference_mode():
+    with torch_threads(threads), serial_blas(), torch.inference_mode(), ExitStack() as casts:
+        for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+            casts.enter_context(torch.autocast(device, enabled=False))
         yield
