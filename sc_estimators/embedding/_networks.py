@@ -19,35 +19,44 @@ _SMALL_SIDE = 112
 _USUAL_SIDE = 224
 
 
+def is_network(name: str) -> bool:
+    """Whether `Network` knows this name. Of torchvision's models, it takes the classifiers."""
+    classifiers = torchvision.models.list_models(torchvision.models)
+    return _is_from_timm(name) or name.removeprefix(_TORCHVISION) in classifiers
+
+
+def _is_from_timm(name: str) -> bool:
+    return not name.startswith(_TORCHVISION) and timm.is_model(_TIMM_ALIASES.get(name, name))
+
+
 class Network:
     """Maps uint8 images of one size to unit vectors."""
 
     def __init__(self, name: str, device: str) -> None:
         self.device = device
         self._fixed_side: int | None = None
-        timm_name = _TIMM_ALIASES.get(name, name)
-        bare_name = name.removeprefix(_TORCHVISION)
+        if not is_network(name):
+            raise ValueError(
+                f"Unknown model {name!r}. Use 'dinov2-small', 'pixels', a name from "
+                "timm.list_models(pretrained=True), or 'torchvision/<name>'."
+            )
         try:
-            if bare_name == name and timm.is_model(timm_name):
-                module, mean, std = self._from_timm(timm_name)
-            elif bare_name in torchvision.models.list_models(torchvision.models):
-                module, mean, std = self._from_torchvision(bare_name)
-            else:
-                raise ValueError(
-                    f"Unknown model {name!r}. Use 'dinov2-small', 'pixels', a name from "
-                    "timm.list_models(pretrained=True), or 'torchvision/<name>'."
-                )
+            with torch.random.fork_rng(devices=[]):  # Layers are made with random weights.
+                if _is_from_timm(name):
+                    module, mean, std = self._from_timm(_TIMM_ALIASES.get(name, name))
+                else:
+                    module, mean, std = self._from_torchvision(name.removeprefix(_TORCHVISION))
         except (OSError, RuntimeError) as error:
             raise ValueError(
                 f"Could not load the weights of {name!r}: {error}\n"
                 "They download on first use. The model 'pixels' needs no download."
             ) from error
-        self.module = module.eval().to(device)
+        self.module = module.eval().to(device, torch.float32)
         self._is_halved = device == "cpu" and has_bfloat16()
         if self._is_halved:
             _prepare_for_bfloat16(self.module)
-        self._mean = 255 * torch.tensor(mean, device=device).view(-1, 1, 1)
-        self._std = 255 * torch.tensor(std, device=device).view(-1, 1, 1)
+        levels = 255 * torch.tensor([mean, std], dtype=torch.float32, device=device)
+        self._mean, self._std = levels[:, :, None, None]
 
     def _from_timm(self, name: str) -> tuple[torch.nn.Module, Sequence[float], Sequence[float]]:
         options = {"dynamic_img_size": True, "dynamic_img_pad": True} if "dinov2" in name else {}
@@ -105,4 +114,8 @@ def _prepare_for_bfloat16(module: torch.nn.Module) -> None:
             # The fused kernel is no faster than in float32. Plain products round their scores,
             # which are far smaller with centred keys; the softmax ignores that shift.
             layer.fused_attn = False  # type: ignore[misc]
-            layer.k_norm.register_forward_hook(lambda _, __, keys: keys - keys.mean(-2, True))
+            layer.k_norm.register_forward_hook(_centre_keys)
+
+
+def _centre_keys(layer: torch.nn.Module, inputs: tuple, keys: torch.Tensor) -> torch.Tensor:
+    return keys - keys.mean(-2, True)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -114,3 +116,15 @@ def test_threads_and_rounding_leave_the_vectors_and_their_order(photos, monkeypa
     exact = np.vstack([batch.vectors for batch in ImageEmbedder(device="cpu").batches(photos)])
     errors = np.vstack([batch.vectors for batch in batches]) - np.tile(exact, (5, 1))
     assert np.linalg.norm(errors, axis=1).max() < 0.05
+
+
+def test_a_network_neither_heeds_nor_changes_the_callers_torch_settings():
+    images, state = np.asarray(PHOTO.resize((56, 56)))[None].copy(), torch.get_rng_state()
+    expected = _networks.Network("dinov2-small", "cpu")(images)
+    assert torch.equal(torch.get_rng_state(), state)
+    torch.set_default_dtype(torch.float64)
+    try:
+        network = pickle.loads(pickle.dumps(_networks.Network("dinov2-small", "cpu")))
+        assert np.array_equal(network(images), expected)
+    finally:
+        torch.set_default_dtype(torch.float32)
