@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -169,6 +169,8 @@ class LeakFreeKFold(BaseCrossValidator):
     >>> [test for _, test in LeakFreeKFold(2, copy_eps=0.5).split(X)]
     [array([1, 3]), array([0, 2])]
     """
+
+    __metadata_request__split: ClassVar = {"groups": True}
 
     def __init__(
         self,

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn import config_context
 from sklearn.datasets import load_digits
-from sklearn.model_selection import cross_val_score, train_test_split
+from sklearn.model_selection import cross_val_score, cross_validate, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 
 from sc_estimators import LeakFreeKFold, compare_splits, make_splits
@@ -151,3 +152,12 @@ def test_a_chain_that_outgrows_a_fold_is_an_error():
 def test_labels_that_are_text_on_one_side_only_are_refused():
     with pytest.raises(ValueError, match="such as 0, but y_test such as '0'"):
         compare_splits(X_train, X_test, y_train, y_test.astype(str))
+
+
+def test_groups_reach_the_folds_under_metadata_routing():
+    groups, folds = np.arange(len(X)) // 20, LeakFreeKFold(3)
+    options = {"cv": folds, "params": {"groups": groups}, "return_indices": True}
+    with config_context(enable_metadata_routing=True):
+        found = cross_validate(KNeighborsClassifier(), X, y, **options)["indices"]
+    for train, test in zip(found["train"], found["test"], strict=True):
+        assert set(groups[train]).isdisjoint(groups[test])
