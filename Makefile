@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OLDEST := .venv/oldest
-OLDEST_TESTS ?= --ignore tests/browser --ignore tests/gpu
+SIDE_BY_SIDE := --numprocesses auto --maxprocesses 4 --dist loadfile
+OLDEST_TESTS ?= $(SIDE_BY_SIDE) --ignore tests/browser --ignore tests/gpu
 # In the environment, a folder's name needs no quoting.
 override DATA := $(value DATA)
 export DATA
@@ -14,17 +15,16 @@ demo: setup
 # The tests start a MongoDB of their own, so they need the program even where a server is set.
 # Most run side by side, where a spinning thread would starve the next process. The browser's have
 # time limits, so they run alone.
-test: export FIFTYONE_DATABASE_URI =
-test: export OMP_WAIT_POLICY = PASSIVE
+test test-oldest: export FIFTYONE_DATABASE_URI =
+test test-oldest: export OMP_WAIT_POLICY = PASSIVE
 test: database
 	@command -v chromium chromium-browser google-chrome >/dev/null \
 		|| $(BIN)/playwright install chromium \
 		|| echo "No Chromium was found or downloaded, so the browser tests cannot run."
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --ignore tests/browser
+	$(BIN)/pytest $(SIDE_BY_SIDE) --ignore tests/browser
 	$(BIN)/pytest tests/browser
 
 # Each library that a user installs at the oldest version allowed, and the test tools at their newest.
-test-oldest: export FIFTYONE_DATABASE_URI =
 test-oldest: database
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(OLDEST)/bin/python -m pip install --quiet uv

@@ -118,6 +118,8 @@ class Metric(ABC):
 
         width = max(queries, self.width(pool))
         size = max(2 * BLOCK_VALUES // width, 1)
+        if queries * pool.size > BLOCK_VALUES // 4:  # Worth two threads, even in one block.
+            size = min(size, -(-pool.size // 2))
         parts = pieces(pool.size, width) if is_resident(pool) else blocks(pool.size, size)
         with serial_blas():
             found = thread_map(search, parts, threads)

@@ -142,6 +142,6 @@ def _thinning_limit(distances: np.ndarray) -> float:
     stays with a chance near 1/√(1 + d), so its r-th lowers that by 1/√r - 1/√(r + 1).
     """
     steps = -np.diff(np.arange(1, distances.shape[1] + 2) ** -0.5)
-    order = np.argsort(distances, axis=None, kind="stable")
+    order = np.argsort(distances, axis=None)
     dropped = steps[order % len(steps)].cumsum() / len(distances)
     return float(distances.flat[order[np.searchsorted(dropped[:-1], _MAX_DROPPED)]])
