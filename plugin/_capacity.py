@@ -7,7 +7,7 @@ from typing import Any
 from sc_estimators import CapacityProbe
 
 from ._probing import add_capacity
-from ._resuming import clusterer_of, resume, subject
+from ._resuming import Source, clusterer_of, resume
 from .runs import AnalysisResults
 
 
@@ -41,7 +41,7 @@ def probe_capacity(
     if not isinstance(dominating, bool):
         raise ValueError(f"dominating must be True or False, got {dominating!r}.")
     probe = CapacityProbe(verbose=verbose, **options)
-    samples = subject(samples, key, patches_field, embeddings)
-    inputs, results = resume(samples, label_field, embeddings, model, key, probe, "capacity")
+    source = Source(samples, label_field, embeddings, model, patches_field, key)
+    inputs, results = resume(source, probe, "capacity")
     clusterer = clusterer_of(results, probe) if dominating else None
     return add_capacity(inputs, results, options, verbose, clusterer)

@@ -11,7 +11,7 @@ from sc_estimators._validation import check_radius
 from ._database import root_dataset
 from ._listing import load_run
 from ._radius import machine_clusterer
-from ._resuming import clusterer_of, resume
+from ._resuming import Source, clusterer_of, resume
 from ._writing import amend_run
 from .runs import AnalysisResults, plain, refresh
 
@@ -60,7 +60,7 @@ def compare_runs(
     for side, results in enumerate(runs):
         if eps not in _counts(results):
             inputs, results = resume(
-                dataset, "auto", None, None, results.key, machine, None, needs_labels=False
+                Source(dataset, key=results.key), machine, None, needs_labels=False
             )
             clusterer = clusterer_of(results, machine).set_params(eps=eps)
             table = clusterer.fit(inputs.X, inputs.labels).summary()[_COUNTS]

@@ -11,7 +11,7 @@ import sc_estimators
 from sc_estimators import CoresetSelector
 from sc_estimators.curation._budget import BUDGETS, check_budgets
 
-from ._resuming import metric_of, resume, subject
+from ._resuming import Source, metric_of, resume
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
 
@@ -42,10 +42,8 @@ def select_coreset(
         Parameters of `CoresetSelector`. The metric is by default the run's.
     """
     selector = CoresetSelector(budget, verbose=verbose, **options)
-    samples = subject(samples, key, patches_field, embeddings)
-    inputs, results = resume(
-        samples, label_field, embeddings, model, key, selector, "coreset", needs_labels=False
-    )
+    source = Source(samples, label_field, embeddings, model, patches_field, key)
+    inputs, results = resume(source, selector, "coreset", needs_labels=False)
     selector.set_params(**metric_of(results) | options)
     selector.fit(inputs.X, inputs.labels, results.copy_labels(inputs.ids))
     record = {"coreset": {"n_selected": len(selector.indices_), "options": plain(options)}}
@@ -79,8 +77,8 @@ def check_budget(
     """
     check_budgets(budgets, classifier)
     selector = CoresetSelector(1.0, verbose=verbose, **options)
-    samples = subject(samples, key, patches_field, embeddings)
-    inputs, results = resume(samples, label_field, embeddings, model, key, selector, "budget_curve")
+    source = Source(samples, label_field, embeddings, model, patches_field, key)
+    inputs, results = resume(source, selector, "budget_curve")
     given = {"classifier": classifier, **options}
     curve = sc_estimators.check_budget(
         inputs.X,

@@ -9,8 +9,10 @@ import io
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from hashlib import blake2b
 from typing import Any
 
+import bson
 import fiftyone as fo
 import numpy as np
 from bson import json_util
@@ -23,6 +25,10 @@ _MAX_VIEW_CHARACTERS = 8_000_000  # A record holds its view, and MongoDB allows 
 _GENERATORS = {"ToPatches", "ToEvaluationPatches", "ToClips", "ToTrajectories", "ToFrames"}
 # What `items_of` may append to the view that the user gave.
 _TO_ITEMS = {"Flatten", "SelectGroupSlices", *_GENERATORS}
+# These are documents of their own, which change without the dataset's.
+_RECORDS = ("runs", "brain_methods", "evaluations", "annotation_runs", "saved_views", "workspaces")
+# By dataset, a digest of its stored document from just before its last full reload.
+_reloaded: dict[bson.ObjectId, bytes] = {}
 
 
 def dataset_of(samples: Any) -> fo.Dataset:
@@ -147,14 +153,27 @@ def reload_documents(dataset: fo.Dataset, frames: bool, ids: Sequence[Any]) -> N
         fo.Sample._reload_docs(dataset._sample_collection_name, sample_ids=ids)
 
 
-def replace_run(samples: Any, results: Any) -> None:
-    """Store a run in place of the one under its key, whose fields stay."""
-    # FiftyOne would set the key of the earlier results, which the user may hold, to None.
-    (dataset := root_dataset(samples))._run_cache.pop(results.key, None)
-    # Each stage that makes a copy repeats the stages before it in its state.
-    is_small = len(json_util.dumps(stages_of(samples))) < _MAX_VIEW_CHARACTERS
-    holder = samples if is_small else dataset
+def add_run(samples: Any, results: Any) -> None:
+    """Store a run under a key that no run has."""
+    # FiftyOne would set the key of any earlier results, which the user may hold, to None.
+    forget_results(dataset := root_dataset(samples), results.key)
+    holder = samples if _storable_stages(samples) else dataset
     holder.register_run(results.key, results.config, results, overwrite=True, cleanup=False)
+
+
+def rewrite_run(samples: Any, results: Any) -> None:
+    """Replace a run's record in one write. FiftyOne deletes the old one first, so may lose both."""
+    document = (dataset := root_dataset(samples))._doc.runs[results.key]
+    document.view_stages = _storable_stages(samples)
+    document.config, document.version = results.config.serialize(), fo.__version__
+    document.timestamp = datetime.now(UTC).replace(tzinfo=None)
+    replace_results(dataset, results)
+
+
+def _storable_stages(samples: Any) -> list[str]:
+    """None, if too large: each stage that makes a copy repeats those before it in its state."""
+    stages = list(map(json_util.dumps, stages_of(samples)))
+    return stages if sum(map(len, stages)) < _MAX_VIEW_CHARACTERS else []
 
 
 def replace_results(dataset: fo.Dataset, results: Any) -> None:
@@ -216,16 +235,6 @@ def unpack_vectors(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, np.
             yield sample_id, vector.ravel(), file.read()
 
 
-def rewrite_run(samples: Any, results: Any) -> None:
-    """Replace a run's record in one write. FiftyOne deletes the old one first, so may lose both."""
-    document = (dataset := root_dataset(samples))._doc.runs[results.key]
-    stages = list(map(json_util.dumps, stages_of(samples)))
-    document.view_stages = stages if sum(map(len, stages)) < _MAX_VIEW_CHARACTERS else []
-    document.config, document.version = results.config.serialize(), fo.__version__
-    document.timestamp = datetime.now(UTC).replace(tzinfo=None)
-    replace_results(dataset, results)
-
-
 def forget_results(dataset: fo.Dataset, key: str) -> None:
     """Drop the results that FiftyOne has cached, which it does before they are safely stored."""
     dataset._run_cache.pop(key, None)
@@ -253,3 +262,19 @@ def stored_schema(dataset: fo.Dataset) -> Any:
     """The fields as the database has them now: far cheaper than a reload, to tell if one is due."""
     shown = {"sample_fields": True, "frame_fields": True}
     return dataset._doc._get_collection().find_one({"_id": dataset._doc.id}, shown)
+
+
+def reload_dataset(dataset: fo.Dataset) -> None:
+    """`dataset.reload()`, but its classes of samples are built again only if it has changed."""
+    document = dataset._doc
+    stored = document._get_collection().find_one({"_id": document.id}, {"last_loaded_at": False})
+    # `last_modified_at` is in it, so a change that was undone since counts too.
+    digest = blake2b(bson.encode(stored or {})).digest()
+    if _reloaded.get(document.id) != digest:
+        dataset.reload()
+        _reloaded[document.id] = digest
+        return
+    for name in _RECORDS:  # As bare references, which are followed when they are next used.
+        field = document._fields[name]
+        document._data[name] = field.to_python(stored.get(name, field.default()))
+    dataset._reload_docs(hard=True)

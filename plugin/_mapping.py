@@ -14,7 +14,7 @@ from sc_estimators._progress import stage
 from sc_estimators._threads import blocks
 
 from ._radius import machine_clusterer
-from ._resuming import metric_of, resume, subject
+from ._resuming import Source, metric_of, resume
 from ._writing import amend_run
 from .runs import AnalysisResults
 
@@ -48,10 +48,8 @@ def compute_map(
     """
     check_points(max_points)
     machine = machine_clusterer(verbose, {})
-    samples = subject(samples, key, patches_field, embeddings)
-    inputs, results = resume(
-        samples, label_field, embeddings, model, key, machine, None, needs_labels=False
-    )
+    source = Source(samples, label_field, embeddings, model, patches_field, key)
+    inputs, results = resume(source, machine, None, needs_labels=False)
     drawn = np.sort(np.random.default_rng(0).permutation(len(inputs.X))[:max_points])
     is_cosine = bool(metric_of(results))
     positions, points = _lay_out(inputs.X, drawn, is_cosine, verbose)

@@ -16,7 +16,7 @@ from ._inputs import Inputs
 from ._items import check_field
 from ._labels import values_of
 from ._logits import read_logits
-from ._resuming import clusterer_of, resume, subject
+from ._resuming import Source, clusterer_of, narrowed, resume
 from ._review import add_hardness
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
@@ -59,13 +59,14 @@ def score_overlap(
         raise ValueError("Give either logits or a critic to train; 'precomputed' needs logits.")
     if classes is not None and logits is None:
         raise ValueError("classes names the columns of logits, but no logits were given.")
-    samples = subject(samples, key, patches_field, embeddings)
+    source = narrowed(Source(samples, label_field, embeddings, model, patches_field, key))
+    samples = source.samples
     for name in (group_field, logits):  # A slip should not wait for embedding.
         if name is not None:
             check_field(samples, name)
     critic: dict[str, Any] = {} if logits is None else {"critic": "precomputed"}
     scorer = JSOverlapScorer(verbose=verbose, **options | critic)
-    inputs, results = resume(samples, label_field, embeddings, model, key, scorer, "per_class")
+    inputs, results = resume(source, scorer, "per_class")
 
     groups = None if group_field is None else values_of(inputs, group_field)
     X = inputs.X if logits is None else read_logits(inputs, logits, classes, verbose)

@@ -13,7 +13,7 @@ from ._analysis import run
 from ._database import root_dataset
 from ._findings import Findings, findings_of
 from ._inputs import MACHINE_OPTIONS
-from ._resuming import clusterer_of, resume, subject
+from ._resuming import Source, clusterer_of, resume
 from ._writing import amend_run, unchanged
 from .runs import AnalysisResults, plain
 
@@ -45,10 +45,8 @@ def sweep_eps(
     """
     check_radii(eps_values)
     machine = machine_clusterer(verbose, options)
-    samples = subject(samples, key, patches_field, embeddings)
-    inputs, results = resume(
-        samples, label_field, embeddings, model, key, machine, None, needs_labels=False
-    )
+    source = Source(samples, label_field, embeddings, model, patches_field, key)
+    inputs, results = resume(source, machine, None, needs_labels=False)
     table = clusterer_of(results, machine).sweep(inputs.X, inputs.labels, eps_values)
     return amend_run(results, {"eps_curve": plain(table)})
 
@@ -78,7 +76,7 @@ def change_eps(
     check_radius(eps, "eps")
     machine = machine_clusterer(verbose, options)
     inputs, earlier = resume(
-        samples, "auto", embeddings, None, key, machine, "per_class", needs_labels=False
+        Source(samples, embeddings=embeddings, key=key), machine, "per_class", needs_labels=False
     )
     given = {name: value for name, value in earlier.config.options.items() if name != "n_clusters"}
     clusterer = clusterer_of(earlier, machine).set_params(eps=eps)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from inspect import signature
-from typing import Any
+from typing import Any, NamedTuple
 
 from sc_estimators import EpsilonClusterer
 
@@ -21,28 +21,33 @@ from ._vectors import source_name
 from .runs import AnalysisConfig, AnalysisResults, our_runs, refresh, run_view
 
 
-def subject(samples: Any, key: str | None, patches_field: str | None, embeddings: Any) -> Any:
-    """The view of items that a further measure is about: given a whole dataset, its run's."""
-    dataset = dataset_of(samples)
-    refresh(dataset)
+class Source(NamedTuple):
+    """The arguments of `analyze` by which a further measure names its run."""
+
+    samples: Any
+    label_field: str | None = "auto"
+    embeddings: Any = None
+    model: Any = None
+    patches_field: str | None = None
+    key: str | None = None
+
+
+def narrowed(source: Source) -> Source:
+    """With the view of items that a further measure is about: given a whole dataset, its run's."""
+    samples, key = source.samples, source.key
+    refresh(dataset := dataset_of(samples))
     if (
         key is not None
         and key in our_runs(dataset)
         and view_digest(samples) == view_digest(dataset)
     ):
         samples = run_view(dataset, key)
-    return items_of(samples, patches_field, embeddings)
+    items = items_of(samples, source.patches_field, source.embeddings)
+    return source._replace(samples=items, patches_field=None)
 
 
 def resume(
-    samples: Any,
-    label_field: str | None,
-    embeddings: Any,
-    model: Any,
-    key: str | None,
-    estimator: Any,
-    replaces: str | None,
-    needs_labels: bool = True,
+    source: Source, estimator: Any, replaces: str | None, needs_labels: bool = True
 ) -> tuple[Inputs, AnalysisResults]:
     """The run under `key`, or else the newest that fits the arguments, or else a new one.
 
@@ -50,14 +55,14 @@ def resume(
     will replace. No run is analyzed again, or replaced, here.
     """
     estimator.check_params()
-    dataset = dataset_of(samples)
+    dataset = dataset_of(source.samples)
     with locked(dataset, estimator.verbose):  # A run that is being written looks unfinished.
-        samples = subject(samples, key, None, embeddings)
+        samples, label_field, embeddings, model, _, key = narrowed(source)
         runs = our_runs(dataset)
         if label_field != "auto":
             label_field = choose_label_field(samples, label_field)
-        source = embeddings is not None, source_name(samples, embeddings), model_name(model)
-        arguments = view_digest(samples), label_field, *source, needs_labels
+        vectors = embeddings is not None, source_name(samples, embeddings), model_name(model)
+        arguments = view_digest(samples), label_field, *vectors, needs_labels
         if key in runs and (cause := _misfit(runs[key], *arguments)):
             raise ValueError(f"The run {key!r} was made with {cause}. Use analyze to replace it.")
         if key is not None and key not in runs and embeddings is None and model is None:
@@ -96,7 +101,7 @@ def read_again(
     """A run's inputs as they are now. Only an array, or a model object, need be given."""
     config, reader = results.config, EpsilonClusterer(**machine_options(estimator))
     if embeddings is None or isinstance(embeddings, str):
-        embeddings, model = _source(dataset_of(samples), results.key, config, model)
+        embeddings, model = _vector_arguments(dataset_of(samples), results.key, config, model)
     reader.set_params(**metric_of(results))  # Cosine leaves zero vectors out.
     return read_inputs(samples, config.label_field, embeddings, model, None, reader, needs_labels)
 
@@ -144,7 +149,9 @@ def _misfit(
     return None
 
 
-def _source(dataset: Any, key: str, config: AnalysisConfig, model: Any = None) -> tuple[Any, Any]:
+def _vector_arguments(
+    dataset: Any, key: str, config: AnalysisConfig, model: Any = None
+) -> tuple[Any, Any]:
     """The `embeddings` and `model` that give a run's vectors. `model` is the run's, if at hand."""
     if config.similarity_index is not None:
         return config.similarity_index, None

@@ -10,7 +10,7 @@ import sc_estimators
 from sc_estimators import EpsilonClusterer
 from sc_estimators.curation import hardness
 
-from ._resuming import metric_of, resume, search_of, subject
+from ._resuming import Source, metric_of, resume, search_of
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
 
@@ -38,8 +38,8 @@ def find_conflicts(
         Parameters of `sc_estimators.find_conflicts`, such as `eps`.
     """
     search = search_of(sc_estimators.find_conflicts, options, verbose)
-    samples = subject(samples, key, patches_field, embeddings)
-    inputs, results = resume(samples, label_field, embeddings, model, key, search, "conflicts")
+    source = Source(samples, label_field, embeddings, model, patches_field, key)
+    inputs, results = resume(source, search, "conflicts")
     settings = metric_of(results) | options
     if settings.get("metric", "euclidean") == results.config.options.get("metric", "euclidean"):
         settings.setdefault("copy_eps", results.copy_eps)
@@ -68,10 +68,8 @@ def rank_hard_samples(
     The run is chosen as in `probe_capacity`, and the arguments are those of `analyze`.
     """
     reader = EpsilonClusterer(verbose=verbose)
-    samples = subject(samples, key, patches_field, embeddings)
-    _, results = resume(
-        samples, label_field, embeddings, model, key, reader, None, needs_labels=False
-    )
+    source = Source(samples, label_field, embeddings, model, patches_field, key)
+    _, results = resume(source, reader, None, needs_labels=False)
     return add_hardness(results, verbose)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import sc_estimators
 from sc_estimators import EpsilonClusterer
 
-from ._resuming import clusterer_of, resume, subject
+from ._resuming import Source, clusterer_of, resume
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
 
@@ -35,10 +35,8 @@ def measure_saturation(
         Parameters of `EpsilonClusterer` to use in place of the run's, such as `eps`.
     """
     asked = EpsilonClusterer(verbose=verbose, **options)
-    samples = subject(samples, key, patches_field, embeddings)
-    inputs, results = resume(
-        samples, label_field, embeddings, model, key, asked, "saturation", needs_labels=False
-    )
+    source = Source(samples, label_field, embeddings, model, patches_field, key)
+    inputs, results = resume(source, asked, "saturation", needs_labels=False)
     clusterer = asked if "metric" in options else clusterer_of(results, asked).set_params(**options)
     found = sc_estimators.measure_saturation(inputs.X, inputs.labels, **clusterer.get_params())
     record = {**vars(found), "per_class": found.per_class, "options": options}

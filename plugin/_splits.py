@@ -14,7 +14,7 @@ from sc_estimators.curation._splitter import SHARES, check_shares
 from ._database import root_dataset
 from ._items import check_field, place_of
 from ._labels import values_of
-from ._resuming import metric_of, resume, search_of, subject
+from ._resuming import Source, metric_of, narrowed, resume, search_of
 from ._tagging import items_by_value, items_within, tag_items
 from ._writing import amend_run, unchanged
 from .runs import AnalysisResults, our_runs, plain
@@ -55,11 +55,10 @@ def compare_splits(
         Parameters of `sc_estimators.compare_splits`, such as `eps` and `copy_eps`.
     """
     search = search_of(sc_estimators.compare_splits, options, verbose)
-    samples = subject(samples, key, patches_field, embeddings)
+    source = narrowed(Source(samples, label_field, embeddings, model, patches_field, key))
+    samples = source.samples
     members = [_members(samples, split, split_field) for split in (train, test)]
-    inputs, results = resume(
-        samples, label_field, embeddings, model, key, search, "splits", needs_labels=False
-    )
+    inputs, results = resume(source, search, "splits", needs_labels=False)
     a, b = (np.flatnonzero(np.isin(inputs.ids, ids)) for ids in members)
     for name, rows in (("train", a), ("test", b)):
         if not len(rows):
@@ -136,14 +135,13 @@ def make_splits(
         Parameters of `sc_estimators.make_splits`, such as `copy_eps` and `random_state`.
     """
     shares = dict(zip((TRAIN, TEST), SHARES, strict=True)) if shares is None else shares
-    samples = subject(samples, key, patches_field, embeddings)
+    source = narrowed(Source(samples, label_field, embeddings, model, patches_field, key))
+    samples = source.samples
     check_tags(samples, shares)
     if group_field is not None:
         check_field(samples, group_field)
     search = search_of(sc_estimators.make_splits, options, verbose)
-    inputs, results = resume(
-        samples, label_field, embeddings, model, key, search, None, needs_labels=False
-    )
+    inputs, results = resume(source, search, None, needs_labels=False)
     parts = sc_estimators.make_splits(
         inputs.X,
         inputs.labels,

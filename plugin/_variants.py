@@ -19,7 +19,7 @@ from sc_estimators.theory._arguments import as_count
 from ._augmenting import ORIGINAL, embed_augmented
 from ._inputs import Inputs, machine_options
 from ._models import can_load
-from ._resuming import metric_of, resume, subject
+from ._resuming import Source, metric_of, resume
 from ._writing import amend_run
 from .runs import AnalysisResults, plain
 
@@ -69,9 +69,11 @@ def compare_variants(
         raise ValueError("Name an augmentation, or classes to merge or drop.")
     max_samples = as_count(max_samples, "max_samples", least=2)
     asked = estimators(verbose=verbose, **options)[0]
-    samples = subject(samples, key, patches_field, embeddings)
     inputs, results = resume(
-        samples, label_field, embeddings, model, key, asked, "variants", changes_labels
+        Source(samples, label_field, embeddings, model, patches_field, key),
+        asked,
+        "variants",
+        changes_labels,
     )
     variants = {ORIGINAL: studies.Variant(inputs.X, inputs.labels)}
     source = results.config.vector_source

@@ -16,10 +16,10 @@ from sc_estimators._progress import stage
 from sc_estimators._threads import blocks
 
 from ._database import (
+    add_run,
     dataset_of,
     forget_results,
     replace_results,
-    replace_run,
     rewrite_run,
     root_dataset,
     run_stages,
@@ -78,7 +78,7 @@ def write_run(
     dominating = (i for i, flag in zip(ids, columns["dominating"], strict=True) if flag)
     results.tagged_ids = [item for item in dominating if config.tag and item not in users]
     with _storing(dataset, key):
-        (replace_run if earlier is None else rewrite_run)(samples, results)
+        (add_run if earlier is None else rewrite_run)(samples, results)
     _finish(store, results, ids, columns, set(results.tagged_ids), verbose)
     for place in {config.place, (earlier or config).place}:
         mirror(dataset, place, stages, vectors=config.model is not None)

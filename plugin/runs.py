@@ -20,7 +20,7 @@ from sc_estimators import (
     VariantDisplay,
 )
 
-from ._database import build_view, drop_run, root_dataset, run_stages, stages_of
+from ._database import build_view, drop_run, reload_dataset, root_dataset, run_stages, stages_of
 from ._fields import RESULT_FIELDS, delete_fields, mark_of
 from ._locking import among_threads, locked
 from ._mirroring import mirror
@@ -301,7 +301,7 @@ def refresh(dataset: fo.Dataset) -> None:
     """See what other processes have written, without losing the user's unsaved settings."""
     with among_threads(dataset):
         dataset.save()
-        dataset.reload()
+        reload_dataset(dataset)
 
 
 def our_runs(dataset: fo.Dataset) -> dict[str, AnalysisConfig]:

@@ -105,7 +105,7 @@ def test_objects_in_memory_see_a_direct_write_once_reloaded(video, frames):
 def test_replacing_a_run_or_its_results_leaves_one_file_and_the_users_object(objects):
     results = register(objects, count=1)
     files, versions = stored_files(), {db.results_version(objects, "run")}
-    for count, replace in enumerate((db.replace_results, db.replace_run), 2):
+    for count, replace in enumerate((db.replace_results, db.rewrite_run, db.add_run), 2):
         results.count = count
         replace(objects, results)
         versions.add(db.results_version(objects, "run"))

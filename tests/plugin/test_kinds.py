@@ -10,7 +10,7 @@ from fiftyone import ViewField as F
 
 import fiftyone_sample_complexity as fosc
 from fiftyone_sample_complexity import _pictures, _store, _writing
-from fiftyone_sample_complexity._resuming import resume
+from fiftyone_sample_complexity._resuming import Source, resume
 from fiftyone_sample_complexity._writing import amend_run
 from sc_estimators import EpsilonClusterer
 from tests import kinds
@@ -63,7 +63,7 @@ def test_a_run_and_its_further_measures_land_on_the_items(make, tmp_path):
     )
     small = {"forest_sizes": [1], "mlp_widths": [], **kind.options, **QUICK}
     assert fosc.probe_capacity(kind.samples, **small).overlap == scored.overlap
-    inputs, results = resume(dataset, "auto", None, None, "sc", expected, None)
+    inputs, results = resume(Source(dataset, key="sc"), expected, None)
     assert sorted(inputs.samples.values("id")) == inputs.ids.tolist()
     for flagged in (ids[:9].tolist(), ids[5:7].tolist()):
         results = amend_run(results, {}, flagged, {"leaked": [True] * len(flagged)})
@@ -94,14 +94,14 @@ def test_every_kind_of_run_survives_a_clone_and_a_restart(tmp_path):
         cases.append((kind.dataset, clone, before, results.n_clusters))
     program = f"""
 import fiftyone as fo
-from fiftyone_sample_complexity._resuming import resume
+from fiftyone_sample_complexity._resuming import Source, resume
 from sc_estimators import EpsilonClusterer
 for name in {[dataset.name for dataset, *_ in cases]}:
     fo.load_dataset(name).delete_run("sc")
 for name, count in {[(clone.name, count) for _, clone, _, count in cases]}:
     clone = fo.load_dataset(name)
     assert len(clone.load_run_results("sc").dominating_view()) == count
-    resume(clone, "auto", None, None, "sc", EpsilonClusterer(), None, needs_labels=False)
+    resume(Source(clone, key="sc"), EpsilonClusterer(), None, needs_labels=False)
     clone.delete_run("sc")
 """
     subprocess.run([sys.executable, "-c", program], check=True)
@@ -164,7 +164,7 @@ def test_a_moved_box_is_embedded_again_and_an_empty_one_is_named(tmp_path):
     outside.bounding_box = [1.5, 0, 1, 1]
     sample.save()
     with pytest.raises(ValueError, match="changed since the run"):
-        resume(kind.dataset, "auto", None, None, "sc", EpsilonClusterer(), None, False)
+        resume(Source(kind.dataset, key="sc"), EpsilonClusterer(), None, False)
     results = cluster(kind.dataset, model="pixels", **kind.options)
     assert results.near_copy_groups == [[moved.id, target.id]]
     assert list(results.left_out) == [empty.id, outside.id]
@@ -216,7 +216,7 @@ def test_a_group_is_measured_on_the_slice_on_show(tmp_path):
     dataset.group_slice = "left"
     assert cluster(dataset.limit(20), embeddings="vectors").key == "sc_2"
     assert right.items().count_values("group.name") == {"right": 20} and "slice right" in str(right)
-    inputs, _ = resume(dataset, "auto", None, None, "sc", EpsilonClusterer(), None, False)
+    inputs, _ = resume(Source(dataset, key="sc"), EpsilonClusterer(), None, False)
     assert inputs.samples.distinct("group.name") == ["right"]
     both = cluster(dataset.select_group_slices(media_type="image"), embeddings="vectors")
     assert len(both.items()) == 2 * both.n_near_copies == 2 * COUNT

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import fiftyone_sample_complexity as fosc
-from fiftyone_sample_complexity._resuming import resume
+from fiftyone_sample_complexity._resuming import Source, resume
 from sc_estimators import EpsilonClusterer
 from tests import kinds
 from tests.datasets import snapshot
@@ -25,7 +25,8 @@ def cluster(samples, label_field=None, **options):
 
 
 def inputs_of(dataset, key="sc", embeddings=None, model=None):
-    return resume(dataset, "auto", embeddings, model, key, EpsilonClusterer(), None, False)[0]
+    source = Source(dataset, embeddings=embeddings, model=model, key=key)
+    return resume(source, EpsilonClusterer(), None, False)[0]
 
 
 def network(seed=0):
