@@ -6,12 +6,11 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import pairwise_distances_argmin
 from sklearn.preprocessing import normalize
 
 from sc_estimators._layout import lay_out
 from sc_estimators._progress import stage
-from sc_estimators._threads import blocks
+from sc_estimators._threads import blocks, serial_blas, thread_count, thread_map
 
 from ._radius import machine_clusterer
 from ._resuming import Source, metric_of, resume
@@ -20,7 +19,7 @@ from .runs import AnalysisResults
 
 DEFAULT_POINTS = 3_000
 _LEAST_POINTS, _MOST_POINTS = 10, 20_000
-_BLOCK = 4_096
+_BLOCK = 256
 
 
 def compute_map(
@@ -78,10 +77,18 @@ def _lay_out(
 
     sample, points = read(drawn), np.zeros(len(X), int)
     positions, project = lay_out(sample, 0, verbose)
-    sample = project(sample)
-    with stage("Placing the other samples", len(X), verbose) as advance:
-        for block in blocks(len(X) if len(X) > len(drawn) else 0, _BLOCK):
-            points[block] = pairwise_distances_argmin(project(read(block)), sample)
-            advance(block.stop - block.start)
+    targets = project(sample).astype(np.float32)
+    halves = (targets**2).sum(axis=1) / 2
+
+    def place(block: slice) -> int:
+        """The nearest target has the greatest x·t - |t|²/2, and float32 is enough for a map."""
+        scores = project(read(block)).astype(np.float32) @ targets.T
+        points[block] = np.subtract(scores, halves, out=scores).argmax(axis=1)
+        return len(scores)
+
+    others = blocks(len(X) if len(X) > len(drawn) else 0, _BLOCK)
+    with stage("Placing the other samples", len(X), verbose) as advance, serial_blas():
+        for count in thread_map(place, others, thread_count(-1)):
+            advance(count)
     points[drawn] = np.arange(len(drawn))
     return positions, points
