@@ -81,8 +81,12 @@ def run(
     options: dict[str, Any],
     replace: bool = True,
     findings: Findings | None = None,
+    kept_fields: dict[str, str] | None = None,
 ) -> AnalysisResults:
-    """Measure the inputs with a clusterer made from `options`, and create or `replace` a run."""
+    """Measure the inputs with a clusterer made from `options`, and create or `replace` a run.
+
+    `kept_fields` are those of the run under `key`, by role, whose values still hold.
+    """
     samples, dataset = inputs.samples, dataset_of(inputs.samples)
     place = place_of(samples)
     columns, record = findings or find(clusterer, inputs)
@@ -92,7 +96,8 @@ def run(
         refresh(dataset)  # Fields, tags and runs may have changed while this one was measured.
         view = view_digest(samples)
         chosen = choose_key(dataset, key, view if replace else None, inputs.label_field, place)
-        names = field_names(chosen, place)
+        kept = kept_fields or {}
+        names = field_names(chosen, place) | kept
         config = AnalysisConfig(
             finished=False,
             automatic_key=chosen if key is None else None,
@@ -102,7 +107,7 @@ def run(
             embeddings_field=inputs.vectors.field_name,
             model=inputs.vectors.model,
             options={name: plain(value) for name, value in options.items()},
-            fields={role: name for role, name in names.items() if role in columns},
+            fields={role: name for role, name in names.items() if role in columns | kept},
             tag=tag_name(chosen, place),
             measured=place._asdict() if place.prefix else None,
             slices=slices_of(samples),

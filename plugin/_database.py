@@ -16,19 +16,22 @@ import bson
 import fiftyone as fo
 import numpy as np
 from bson import json_util
+from fiftyone.core.odm import create_field
 from fiftyone.core.stages import ViewStage
 
 Stages = list[dict[str, Any]]
 # Keys of a stored document: its kind of media, and for a patch, frame or clip, its sample's ID.
 MEDIA_TYPE, SAMPLE_ID = "_media_type", "_sample_id"
+# A projection of the ID as text. An ObjectId takes longer to decode than the rest of a row.
+TEXT_ID = {"_id": {"$toString": "$_id"}}
 _MAX_VIEW_CHARACTERS = 8_000_000  # A record holds its view, and MongoDB allows it 16 MB.
 _GENERATORS = {"ToPatches", "ToEvaluationPatches", "ToClips", "ToTrajectories", "ToFrames"}
 # What `items_of` may append to the view that the user gave.
 _TO_ITEMS = {"Flatten", "SelectGroupSlices", *_GENERATORS}
 # These are documents of their own, which change without the dataset's.
 _RECORDS = ("runs", "brain_methods", "evaluations", "annotation_runs", "saved_views", "workspaces")
-# By dataset, a digest of its stored document from just before its last full reload.
-_reloaded: dict[bson.ObjectId, bytes] = {}
+# By dataset, as of its last full reload: a digest of its stored document, and its fields' paths.
+_reloaded: dict[bson.ObjectId, tuple[bytes, list[str]]] = {}
 
 
 def dataset_of(samples: Any) -> fo.Dataset:
@@ -140,6 +143,19 @@ def frame_path(dataset: fo.Dataset, path: str) -> str | None:
     return within if is_frame_field else None
 
 
+def add_fields(dataset: fo.Dataset, fields: dict[str, tuple[type, dict[str, Any]]]) -> None:
+    """Declare fields, each by its path, kind and options, in one write instead of one each."""
+    of_samples: dict[str, Any] = {}
+    of_frames: dict[str, Any] = {}
+    for path, (kind, options) in fields.items():
+        schema = of_samples if (within := frame_path(dataset, path)) is None else of_frames
+        schema[within or path] = create_field(path.rpartition(".")[2], kind, **options)
+    if of_samples:
+        dataset._merge_sample_field_schema(of_samples)
+    if of_frames:
+        dataset._merge_frame_field_schema(of_frames)
+
+
 def documents_of(dataset: fo.Dataset, frames: bool) -> Any:
     """The MongoDB collection of all samples, in every slice, or of all frames."""
     return dataset._frame_collection if frames else dataset._sample_collection
@@ -196,15 +212,15 @@ def with_samples(results: Any, samples: Any) -> Any:
 
 
 def project(samples: Any, expressions: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """These MongoDB expressions for each sample, with its `_id`."""
-    return samples._aggregate(pipeline=[{"$project": expressions}])
+    """These MongoDB expressions for each sample, with its `_id` as text."""
+    return samples._aggregate(pipeline=[{"$project": TEXT_ID | expressions}])
 
 
 def read_field(samples: Any, path: str) -> Iterator[tuple[str, Any]]:
     """Yield the ID and the stored, undecoded value of each sample that has one."""
     for document in project(samples, {"value": f"${path}"}):
         if document.get("value") is not None:
-            yield str(document["_id"]), document["value"]
+            yield document["_id"], document["value"]
 
 
 def pack_vector(vector: np.ndarray, stamp: bytes) -> bytes:
@@ -270,11 +286,17 @@ def reload_dataset(dataset: fo.Dataset) -> None:
     stored = document._get_collection().find_one({"_id": document.id}, {"last_loaded_at": False})
     # `last_modified_at` is in it, so a change that was undone since counts too.
     digest = blake2b(bson.encode(stored or {})).digest()
-    if _reloaded.get(document.id) != digest:
+    if _reloaded.get(document.id) != (digest, _field_paths(dataset)):
         dataset.reload()
-        _reloaded[document.id] = digest
+        _reloaded[document.id] = digest, _field_paths(dataset)
         return
     for name in _RECORDS:  # As bare references, which are followed when they are next used.
         field = document._fields[name]
         document._data[name] = field.to_python(stored.get(name, field.default()))
     dataset._reload_docs(hard=True)
+
+
+def _field_paths(dataset: fo.Dataset) -> list[str]:
+    """The fields in memory, which a failed write can leave unlike the stored ones."""
+    frames = dataset.get_frame_field_schema(flat=True) or {}
+    return [*dataset.get_field_schema(flat=True), *(f"frames.{path}" for path in frames)]

@@ -63,7 +63,7 @@ def embed(samples: Any, ids: list[str], named: str | None, model: Any, **setting
                 if store.in_use([name]) and notes.items() - (mark_of(dataset, name) or {}).items():
                     raise ValueError(f"The field {name!r} was made by someone else meanwhile.")
                 description = f"Image vectors from {title}"
-                declare(dataset, name, fo.VectorField, description, **notes, keep=False)
+                declare(dataset, {name: (fo.VectorField, description)}, **notes, keep=False)
                 schema = stored_schema(dataset)
             store.write([ids[row] for row in pending], {name: packed})
         pending.clear()
@@ -94,7 +94,7 @@ def pictures(samples: Any, place: Place) -> dict[str, Media]:
     # Clips have a support and the ID of their video, and so does a dataset cloned from them.
     has_support = samples.has_field("support") and samples.has_field("sample_id")
     rows = project(samples, media_expressions(place))
-    return {str(row["_id"]): media_of(row, place, has_support) for row in rows}
+    return {row["_id"]: media_of(row, place, has_support) for row in rows}
 
 
 def outcomes(

@@ -8,7 +8,7 @@ from typing import Any
 
 import fiftyone as fo
 
-from ._database import frame_path
+from ._database import add_fields, frame_path
 
 _MARK = "sample_complexity"
 
@@ -54,12 +54,17 @@ def check_name(name: Any) -> None:
         )
 
 
-def declare(dataset: fo.Dataset, name: str, kind: type, description: str, **notes: Any) -> None:
-    """Add a field, marked as ours, unless it is there. `notes` come back from `mark_of`."""
-    if not dataset.has_field(name):
-        within = frame_path(dataset, name)
-        add = dataset.add_sample_field if within is None else dataset.add_frame_field
-        add(within or name, kind, description=description, info={_MARK: {"field": name, **notes}})
+def declare(dataset: fo.Dataset, fields: dict[str, tuple[type, str]], **notes: Any) -> None:
+    """Add those that are missing of these fields, given with their kinds and descriptions.
+
+    Each is marked as ours, and `notes` come back from `mark_of`.
+    """
+    missing = {
+        name: (kind, {"description": description, "info": {_MARK: {"field": name, **notes}}})
+        for name, (kind, description) in fields.items()
+        if not dataset.has_field(name)
+    }
+    add_fields(dataset, missing)
 
 
 def delete_fields(dataset: fo.Dataset, names: list[str]) -> None:

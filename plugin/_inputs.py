@@ -6,7 +6,6 @@ import hashlib
 from typing import Any, NamedTuple
 
 import numpy as np
-from bson import ObjectId
 
 from sc_estimators import EpsilonClusterer
 from sc_estimators._resources import Resources, check_room
@@ -113,7 +112,7 @@ def _stored_only(store: Store, listing: Listing) -> tuple[Listing, dict[str, str
     place = store.place
     if not place.prefix:
         return listing, {}
-    counts = np.array([len(store.owners.get(ObjectId(item), ())) for item in listing.ids])
+    counts = np.array([len(store.owners.get(item, ())) for item in listing.ids])
     if counts.max() > 1:
         raise ValueError(SHARED_IDS.format(place.field))
     reason = "the dataset no longer has it. Reload the view"

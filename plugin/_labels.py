@@ -9,9 +9,9 @@ import fiftyone as fo
 import numpy as np
 import pandas as pd
 
-from ._database import root_dataset, stages_of
+from ._database import project, root_dataset, stages_of
 from ._fields import marked_as
-from ._items import locate, own_fields, parts_of, place_of
+from ._items import locate, own_fields, parts_of, place_of, single_fields
 from ._places import ITEM_LABELS, SAMPLES, Place, across_slices, label_type
 from ._store import Store
 
@@ -83,17 +83,26 @@ def as_shown(samples: Any, label_field: str | None, listing: Listing) -> Listing
 def read_labels(samples: Any, name: str | None) -> tuple[list[str], list[Any] | None]:
     """The items' IDs in the view's order, and the label or list of labels that each has."""
     if name is None:
-        return samples.values(["id"])[0], None
+        return [row["_id"] for row in project(samples, {})], None
     if (path := locate(samples, name)) is not None:
-        return tuple(samples.values(["id", label_path(samples, path)]))
+        return _ids_and_values(samples, label_path(samples, path))
     # A patch, frame or clip has the label of the sample that it is in.
     if not root_dataset(samples).has_field(name):
         known = ", ".join(class_fields(samples)) or "none"
         raise ValueError(f"There is no label field {name!r}. Fields of classes: {known}.")
     whole = across_slices(root_dataset(samples))
-    labels = dict(zip(*whole.values(["id", label_path(whole, name)]), strict=True))
+    labels = dict(zip(*_ids_and_values(whole, label_path(whole, name)), strict=True))
     listed, owners = samples.values(["id", "id" if place_of(samples) == SAMPLES else "sample_id"])
     return listed, list(map(labels.get, owners))
+
+
+def _ids_and_values(samples: Any, path: str) -> tuple[list[str], list[Any]]:
+    """As `values` gives them. Plain text needs no conversion, and a cursor is thrice as fast."""
+    fields = single_fields(samples.get_field_schema(flat=True))
+    if not isinstance(fields.get(path), fo.StringField):
+        return tuple(samples.values(["id", path]))
+    rows = list(project(samples, {"value": f"${path}"}))
+    return [row["_id"] for row in rows], [row.get("value") for row in rows]
 
 
 def values_of(inputs: Any, name: str) -> np.ndarray:

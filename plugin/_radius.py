@@ -11,7 +11,7 @@ from sc_estimators.clustering import check_radii
 
 from ._analysis import run
 from ._database import root_dataset
-from ._findings import Findings, findings_of
+from ._findings import findings_of
 from ._inputs import MACHINE_OPTIONS
 from ._resuming import Source, clusterer_of, resume
 from ._writing import amend_run, unchanged
@@ -79,26 +79,26 @@ def change_eps(
         Source(samples, embeddings=embeddings, key=key), machine, "per_class", needs_labels=False
     )
     given = {name: value for name, value in earlier.config.options.items() if name != "n_clusters"}
+    given["eps"] = eps
     clusterer = clusterer_of(earlier, machine).set_params(eps=eps)
     findings = findings_of(clusterer.fit(inputs.X, inputs.labels), inputs, overlap=False)
-    _keep_overlap(findings, earlier, inputs.ids)
+    kept = _keep_overlap(findings.record, earlier)
     with unchanged(earlier, verbose):
-        results = run(inputs, clusterer, earlier.key, given | {"eps": eps}, findings=findings)
+        results = run(inputs, clusterer, earlier.key, given, findings=findings, kept_fields=kept)
         results.config.automatic_key = earlier.config.automatic_key  # The user has not named it.
         root_dataset(samples).update_run_config(results.key, results.config)
     return results
 
 
-def _keep_overlap(findings: Findings, earlier: AnalysisResults, ids: Any) -> None:
-    """Put in all of a run's overlap that does not depend on its clusters."""
-    columns, record = findings
+def _keep_overlap(record: dict[str, Any], earlier: AnalysisResults) -> dict[str, str]:
+    """Put in all of a run's overlap that does not depend on its clusters, and return its fields."""
     for name in ("overlap", "overlap_stderr", "overlap_notes", "overlap_options"):
         record[name] = getattr(earlier, name)
     table = record["per_class"] = earlier.per_class | record["per_class"]
     if earlier.overlap is not None:
         table["cluster_dispersity"] = [None] * len(table["class"])
-        scores = earlier.read("class_overlap", "loss", "confused_with").reindex(ids)
-        columns |= scores.astype(object).where(scores.notna(), None).to_dict("list")
+    roles = ("class_overlap", "loss", "confused_with")
+    return {role: name for role, name in earlier.config.fields.items() if role in roles}
 
 
 def machine_clusterer(verbose: bool, options: dict[str, Any]) -> EpsilonClusterer:

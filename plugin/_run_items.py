@@ -8,8 +8,6 @@ import fiftyone as fo
 import pandas as pd
 from fiftyone.core.runs import RunResults
 
-from sc_estimators.coreset import budget_count
-
 from ._database import root_dataset
 from ._labels import label_path
 from ._places import across_slices
@@ -52,7 +50,7 @@ class RunItems(RunResults):
         cluster, *names = (self.path(role).rpartition(".")[2] for role in ("cluster", *roles))
         rows = list(store.rows(names, {cluster: {"$ne": None}}))
         columns = {role: [row.get(n) for row in rows] for role, n in zip(roles, names, strict=True)}
-        return pd.DataFrame(columns, pd.Index([str(row["_id"]) for row in rows], name="id"))
+        return pd.DataFrame(columns, pd.Index([row["_id"] for row in rows], name="id"))
 
     def dominating_view(self) -> fo.DatasetView:
         """The dominating samples."""
@@ -64,6 +62,8 @@ class RunItems(RunResults):
 
     def coreset_view(self, budget: float | None = None) -> fo.DatasetView:
         """What `select_coreset` chose, in order; or would choose with another `budget`."""
+        from sc_estimators.coreset import budget_count  # To load a run must not import numba.
+
         rank = self.path("rank")
         count = (self.coreset or {})["n_selected"]
         count = count if budget is None else budget_count(budget, self.n_samples)

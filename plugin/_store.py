@@ -18,11 +18,11 @@ from bson.raw_bson import RawBSONDocument
 
 from sc_estimators._threads import thread_map
 
-from ._database import documents_of, reload_documents
+from ._database import TEXT_ID, documents_of, reload_documents
 from ._places import SAMPLES, Place
 
 # Far below MongoDB's 16 MB for one command. The server gives each command a single core.
-_BATCH_BYTES, _WRITERS = 250_000, 4
+_BATCH_BYTES, _BATCH_ROWS, _WRITERS = 250_000, 256, 4
 Row = dict[str, Any]
 
 
@@ -40,19 +40,20 @@ class Store:
 
     def rows(self, paths: Iterable[str], query: Row | None = None, limit: int = 0) -> Iterator[Row]:
         """The `_id` and these stored values, by bare name, of the items that match a query."""
-        shown = dict.fromkeys(["_id", *map(self.name, paths)], True)
+        shown = dict.fromkeys(map(self.name, paths), True) | TEXT_ID
         stages = [*self._matching(query or {}), {"$project": shown}]
         return self._documents.aggregate([*stages, {"$limit": limit}] if limit else stages)
 
     def read(self, path: str) -> Iterator[tuple[str, Any]]:
         """The ID and the stored, undecoded value of each item that has one."""
         name = self.name(path)
-        stages = [*self._matching({name: {"$ne": None}}), {"$project": {"value": f"${name}"}}]
-        return ((str(row["_id"]), row["value"]) for row in self._documents.aggregate(stages))
+        shown = TEXT_ID | {"value": f"${name}"}
+        stages = [*self._matching({name: {"$ne": None}}), {"$project": shown}]
+        return ((row["_id"], row["value"]) for row in self._documents.aggregate(stages))
 
     def find(self, path: str, condition: Any) -> set[str]:
         """The items whose field meets a MongoDB condition, such as a value."""
-        return {str(row["_id"]) for row in self.rows([], {self.name(path): condition})}
+        return {row["_id"] for row in self.rows([], {self.name(path): condition})}
 
     def has_value(self, path: str) -> bool:
         """Whether any item has a value in this field."""
@@ -66,15 +67,32 @@ class Store:
         return declared | {path for path in rest if self.name(path) in names}
 
     @cached_property
-    def owners(self) -> dict[ObjectId, list[ObjectId]]:
+    def owners(self) -> dict[str, list[ObjectId]]:
         """For each item, the samples or frames that hold it: one, unless labels share an ID."""
         if self.place.field is None:
-            return {row["_id"]: [row["_id"]] for row in self.rows([])}
-        owners: dict[ObjectId, list[ObjectId]] = {}
-        stages = [*self._unwinding(), {"$project": {"label": "$item._id"}}]
+            return {row["_id"]: [ObjectId(row["_id"])] for row in self.rows([])}
+        owners: dict[str, list[ObjectId]] = {}
+        stages = [*self._unwinding(), {"$project": {"label": {"$toString": "$item._id"}}}]
         for row in self._documents.aggregate(stages):
             owners.setdefault(row["label"], []).append(row["_id"])
         return owners
+
+    def compare(
+        self, ids: Sequence[str], columns: Mapping[str, Sequence[Any]]
+    ) -> tuple[set[str], set[str]]:
+        """Those of `ids` that hold these values already, and the other items that hold any.
+
+        To read an item costs the server a tenth of what it costs to write it.
+        """
+        names, places = list(map(self.name, columns)), {item: at for at, item in enumerate(ids)}
+        wanted = list(zip(*columns.values(), strict=True))
+        same, others = set(), set()
+        for row in self._having(names, names):
+            if (at := places.get(row["_id"])) is None:
+                others.add(row["_id"])
+            elif tuple(map(row.get, names)) == wanted[at]:
+                same.add(row["_id"])
+        return same, others
 
     def write(
         self,
@@ -85,31 +103,29 @@ class Store:
     ) -> None:
         """Set declared fields, from plain values that line up with `ids`, and tag some items."""
         names = list(map(self.name, columns))
-        changes: Row = {name: f"$$new.{name}" for name in names}
-        if tag is not None:
-            tags = {"$ifNull": [self._tags, []]}
-            text = {"$literal": tag}
-            is_due = {"$and": ["$$new._tag", {"$not": {"$in": [text, tags]}}]}
-            changes["tags"] = {"$cond": [is_due, {"$concatArrays": [tags, [text]]}, self._tags]}
-        rows = (
-            dict(zip(names, values, strict=True), _id=ObjectId(item), _tag=item in to_tag)
-            for item, *values in zip(ids, *columns.values(), strict=True)
-        )
-        self._edit(rows, changes)
+        rows = [
+            dict(zip(["_id", *names], values, strict=True))
+            for values in zip(ids, *columns.values(), strict=True)
+        ]
+        tags, text = {"$ifNull": [self._tags, []]}, {"$literal": tag}
+        tagged = {"$cond": [{"$in": [text, tags]}, tags, {"$concatArrays": [tags, [text]]}]}
+        self._edit((row for row in rows if row["_id"] in to_tag), _copied(names) | {"tags": tagged})
+        # The server compiles expressions anew for each document, and a sample needs none.
+        changes = _copied(names) if self.place.field else None
+        self._edit((row for row in rows if row["_id"] not in to_tag), changes)
 
     def replace(self, paths: Iterable[str], rows: Iterable[Row]) -> None:
         """Give these fields the values in `rows`. One that a row lacks is removed."""
-        self._edit(rows, {name: f"$$new.{name}" for name in map(self.name, paths)})
+        self._edit(rows, _copied(map(self.name, paths)))
 
-    def clear(self, paths: Sequence[str], but_for: Iterable[str]) -> None:
-        """Remove the values of these fields from all items `but_for` some, and keep the fields."""
-        filled = {str(row["_id"]) for row in self._having(paths)}
-        self.replace(paths, _bare_rows(filled.difference(but_for)))
+    def clear(self, paths: Iterable[str], ids: Iterable[str]) -> None:
+        """Remove the values of these fields from these items, and keep the fields."""
+        self.replace(paths, _bare_rows(ids))
 
     def untag(self, ids: Iterable[str], tag: str) -> None:
         """Take `tag` off these items, leaving their other tags as they are."""
         others = {"$filter": {"input": self._tags, "cond": {"$ne": ["$$this", {"$literal": tag}]}}}
-        self._edit(_bare_rows(self.find("tags", tag).intersection(ids)), {"tags": others})
+        self._edit(_bare_rows(ids), {"tags": others})
 
     def _having(self, paths: Sequence[str], shown: Sequence[str] = ()) -> Iterable[Row]:
         query = {"$or": [{self.name(path): {"$exists": True}} for path in paths]}
@@ -126,23 +142,28 @@ class Store:
             {"$match": {"item._id": {"$exists": True}}},
         ]
 
-    def _edit(self, rows: Iterable[Row], changes: Row) -> None:
-        """Set each row's item's fields to these expressions, in which the row is `$$new`."""
-        stages: list[Row] = []
-        if self.place.field is not None:
+    def _edit(self, rows: Iterable[Row], changes: Row | None) -> None:
+        """Set each row's item's fields to these expressions, in which the row is `$$new`.
+
+        With None, a sample or frame takes the row's values as they are.
+        """
+        stamp = {"last_modified_at": datetime.now(UTC)}
+        stages: list[Row] = [{"$set": stamp}] if changes is None else []
+        if changes is not None and self.place.field is not None:
             rows = ({**r, "_in": owner} for r in rows for owner in self.owners.get(r["_id"], ()))
             gathered = {"_id": "$_in", "ids": {"$push": "$_id"}, "rows": {"$push": "$$ROOT"}}
             stages, changes = [{"$group": gathered}], {self.place.field: self._edited(changes)}
-        update = {"$set": {**changes, "last_modified_at": datetime.now(UTC)}}
-        merge = {"into": self._documents.name, "whenMatched": [update], "whenNotMatched": "discard"}
+        update = "merge" if changes is None else [{"$set": changes | stamp}]
+        merge = {"into": self._documents.name, "whenMatched": update, "whenNotMatched": "discard"}
         touched: list[Any] = []
 
         def batches() -> Iterator[list[RawBSONDocument]]:
             batch, size = [], 0
             for row in rows:
                 touched.append(row.get("_in", row["_id"]))
-                batch.append(RawBSONDocument(encoded := bson.encode(row)))
-                if (size := size + len(encoded)) >= _BATCH_BYTES:
+                encoded = bson.encode(row | {"_id": ObjectId(row["_id"])})
+                batch.append(RawBSONDocument(encoded))
+                if (size := size + len(encoded)) >= _BATCH_BYTES or len(batch) == _BATCH_ROWS:
                     yield batch
                     batch, size = [], 0
             if batch:
@@ -177,5 +198,9 @@ def _let(name: str, value: Any, expression: Any) -> Row:
     return {"$let": {"vars": {name: value}, "in": expression}}
 
 
+def _copied(names: Iterable[str]) -> Row:
+    return {name: f"$$new.{name}" for name in names}
+
+
 def _bare_rows(ids: Iterable[str]) -> Iterator[Row]:
-    return ({"_id": ObjectId(item)} for item in sorted(ids))
+    return ({"_id": item} for item in sorted(ids))

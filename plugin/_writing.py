@@ -6,8 +6,9 @@ is marked finished only after the last one. All of it happens while the dataset 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import compress
 from typing import Any
 
 from pymongo.errors import PyMongoError
@@ -58,7 +59,8 @@ def write_run(
     """
     dataset, key, config = dataset_of(samples), results.key, results.config
     store, stages = Store(dataset, config.place), stages_of(samples)
-    earlier = our_runs(dataset).get(key)
+    dominating = list(compress(ids, columns["dominating"])) if config.tag else []
+    earlier, tagged = our_runs(dataset).get(key), set()
     if earlier is not None:
         stages += run_stages(dataset, key)
         config.saved_views, config.sidebar_group = earlier.saved_views, earlier.sidebar_group
@@ -69,17 +71,17 @@ def write_run(
             results.inherit(stored)
         earlier.finished = False
         dataset.update_run_config(key, earlier)
-        remove_tags(dataset, stored)
+        is_same_tag = (earlier.tag, earlier.place.prefix) == (config.tag, config.place.prefix)
+        tagged = remove_tags(dataset, stored, but_for=dominating if is_same_tag else ())
         drop_unused_fields(dataset, earlier, key, heir=config)  # While a record still names them.
-    _clear_others(store, config, columns, ids)
+    same = _clear_others(store, config, ids, columns)
 
-    users = set() if config.tag is None else store.find("tags", config.tag)
+    users = set() if config.tag is None else store.find("tags", config.tag) - tagged
     results.user_tagged_ids = sorted(users)
-    dominating = (i for i, flag in zip(ids, columns["dominating"], strict=True) if flag)
-    results.tagged_ids = [item for item in dominating if config.tag and item not in users]
+    results.tagged_ids = [item for item in dominating if item not in users]
     with _storing(dataset, key):
         (add_run if earlier is None else rewrite_run)(samples, results)
-    _finish(store, results, ids, columns, set(results.tagged_ids), verbose)
+    _finish(store, results, ids, columns, same, set(results.tagged_ids) - tagged, verbose)
     for place in {config.place, (earlier or config).place}:
         mirror(dataset, place, stages, vectors=config.model is not None)
 
@@ -139,8 +141,8 @@ def _amend(
     with _storing(dataset, key):
         replace_results(dataset, results)
     if columns:
-        _clear_others(store, results.config, columns, ids)
-        _finish(store, results, ids, columns, set(), verbose)
+        same = _clear_others(store, results.config, ids, columns)
+        _finish(store, results, ids, columns, same, set(), verbose)
         mirror(dataset, config.place, stages_of(samples) + run_stages(dataset, key))
     return results
 
@@ -186,10 +188,14 @@ def _claim_field(store: Store, results: AnalysisResults, role: str) -> None:
 
 
 def _clear_others(
-    store: Store, config: AnalysisConfig, roles: Iterable[str], ids: Sequence[str]
-) -> None:
-    names = [config.fields[role] for role in roles]
-    store.clear([name for name in names if mark_of(store.dataset, name)], ids)
+    store: Store, config: AnalysisConfig, ids: Sequence[str], columns: dict[str, list[Any]]
+) -> set[str]:
+    """Empty these roles' fields on all items but `ids`. Return those that need no new values."""
+    named = {config.fields[role]: column for role, column in columns.items()}
+    ours = {name: column for name, column in named.items() if mark_of(store.dataset, name)}
+    same, others = store.compare(ids, ours)
+    store.clear(ours, others)
+    return same if len(ours) == len(named) else set()
 
 
 def _finish(
@@ -197,16 +203,17 @@ def _finish(
     results: AnalysisResults,
     ids: Sequence[str],
     columns: dict[str, list[Any]],
+    same: set[str],
     to_tag: set[str],
     verbose: bool,
 ) -> None:
     dataset, config = store.dataset, results.config
-    for role in columns:
-        declare(dataset, config.fields[role], *(RESULT_FIELDS | ADDED_FIELDS)[role])
+    declare(dataset, {config.fields[r]: (RESULT_FIELDS | ADDED_FIELDS)[r] for r in columns})
     with stage("Writing results", len(ids), verbose) as advance:
         for batch in blocks(len(ids), _BATCH):
-            values = {config.fields[role]: column[batch] for role, column in columns.items()}
-            store.write(ids[batch], values, config.tag, to_tag)
+            rows = [n for n in range(len(ids))[batch] if ids[n] not in same or ids[n] in to_tag]
+            values = {config.fields[r]: [cells[n] for n in rows] for r, cells in columns.items()}
+            store.write([ids[n] for n in rows], values, config.tag, to_tag)
             advance(batch.stop - batch.start)
             _check_alone(dataset, results.key)
     show(dataset, results.key, config, columns)

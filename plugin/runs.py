@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import fiftyone as fo
@@ -12,13 +13,7 @@ import numpy as np
 import pandas as pd
 from fiftyone.core.runs import Run, RunConfig
 
-from sc_estimators import (
-    BudgetDisplay,
-    CapacityDisplay,
-    OverlapDisplay,
-    SaturationDisplay,
-    VariantDisplay,
-)
+import sc_estimators as sc
 
 from ._database import build_view, drop_run, reload_dataset, root_dataset, run_stages, stages_of
 from ._fields import RESULT_FIELDS, delete_fields, mark_of
@@ -205,13 +200,13 @@ class AnalysisResults(RunItems):
         """The top of `JSOverlapScorer.cluster_overlap`, with the dominating samples' IDs."""
         return pd.DataFrame(self.cluster_pairs)
 
-    def plot_overlap(self, **options: Any) -> OverlapDisplay:
+    def plot_overlap(self, **options: Any) -> sc.OverlapDisplay:
         """Draw the overlap heatmap. `options` go to `OverlapDisplay.plot`."""
         if self.overlap is None:
             raise ValueError(f"The run {self.key!r} has no overlap: it needs two or more classes.")
-        return OverlapDisplay(self.overlap, self.classes).plot(**options)
+        return sc.OverlapDisplay(self.overlap, self.classes).plot(**options)
 
-    def plot_capacity(self) -> CapacityDisplay:
+    def plot_capacity(self) -> sc.CapacityDisplay:
         """Draw the capacity curves, with those of the dominating samples if they were probed."""
         if self.capacity is None:
             raise ValueError(f"The run {self.key!r} has no capacity curves. Call probe_capacity.")
@@ -219,21 +214,21 @@ class AnalysisResults(RunItems):
         for name, found in {"All": self.capacity, "Dominating": self.dominating_capacity}.items():
             if found is not None:
                 tables = found["curves"], found["min_capacity"], found["learning_curve"]
-                display = CapacityDisplay(*tables)
+                display = sc.CapacityDisplay(*tables)
                 axes = display.plot(axes, name=f"{name} samples").ax_
         return display
 
-    def plot_budget(self, ax: Any = None) -> BudgetDisplay:
+    def plot_budget(self, ax: Any = None) -> sc.BudgetDisplay:
         """Draw held-out accuracy against budget."""
         if self.budget_curve is None:
             raise ValueError(f"The run {self.key!r} has no budget curve. Call check_budget.")
-        return BudgetDisplay(self.budget_curve["curve"]).plot(ax)
+        return sc.BudgetDisplay(self.budget_curve["curve"]).plot(ax)
 
-    def plot_saturation(self, ax: Any = None) -> SaturationDisplay:
+    def plot_saturation(self, ax: Any = None) -> sc.SaturationDisplay:
         """Draw each class's clusters against its samples."""
         if self.saturation is None:
             raise ValueError(f"The run {self.key!r} has no saturation. Call measure_saturation.")
-        return SaturationDisplay(self.saturation["curves"]).plot(ax)
+        return sc.SaturationDisplay(self.saturation["curves"]).plot(ax)
 
     def variant_table(self) -> pd.DataFrame:
         """What `compare_variants` found, with a row for each variant."""
@@ -241,9 +236,9 @@ class AnalysisResults(RunItems):
             raise ValueError(f"The run {self.key!r} has no variants. Call compare_variants.")
         return pd.DataFrame(self.variants["table"]).set_index("variant")
 
-    def plot_variants(self) -> VariantDisplay:
+    def plot_variants(self) -> sc.VariantDisplay:
         """Draw that table, above each variant's capacity curves."""
-        return VariantDisplay(self.variant_table(), (self.variants or {})["curves"]).plot()
+        return sc.VariantDisplay(self.variant_table(), (self.variants or {})["curves"]).plot()
 
     def inherit(self, earlier: AnalysisResults | None) -> None:
         """Keep what still holds of an earlier run on the same inputs, with its fields."""
@@ -317,15 +312,26 @@ def run_view(dataset: fo.Dataset, key: str) -> Any:
     return build_view(dataset, run_stages(dataset, key), our_runs(dataset)[key].group_slice)
 
 
-def remove_tags(dataset: fo.Dataset, results: AnalysisResults | None) -> None:
-    """Take a run's tag off its dominating samples, and off copies that were made of them."""
+def remove_tags(
+    dataset: fo.Dataset, results: AnalysisResults | None, but_for: Iterable[str] = ()
+) -> set[str]:
+    """Take a run's tag off its dominating samples, and off copies that were made of them.
+
+    Return those of `but_for` that the run had tagged, which keep it.
+    """
     if results is None or results.config.tag is None:  # None: stopped before it tagged anything.
-        return
-    store = Store(dataset, results.config.place)
-    ours, field = set(results.tagged_ids), results.config.fields["dominating"]
-    if mark_of(dataset, field) is not None:
-        ours |= store.find(field, True)
-    store.untag(ours.difference(results.user_tagged_ids), results.config.tag)
+        return set()
+    store, field = Store(dataset, results.config.place), results.config.fields["dominating"]
+    listed, is_marked = set(results.tagged_ids), mark_of(dataset, field) is not None
+    name = store.name(field)
+    ours = {
+        row["_id"]
+        for row in store.rows([name] * is_marked, {"tags": results.config.tag})
+        if row["_id"] in listed or row.get(name) is True
+    }.difference(results.user_tagged_ids)
+    kept = ours.intersection(but_for, listed)
+    store.untag(ours - kept, results.config.tag)
+    return kept
 
 
 def drop_unused_fields(

@@ -5,7 +5,10 @@ from __future__ import annotations
 import csv
 import os
 import re
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 from sc_estimators._progress import stage
@@ -18,6 +21,7 @@ from ._rows import row_expressions
 
 # What a spreadsheet would evaluate, in full-width forms too. A negative number is harmless.
 _FORMULA = re.compile(r"(?!-[0-9.]+\Z)(?:[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20])")
+_BATCH = 1000
 
 
 def export_csv(
@@ -54,13 +58,21 @@ def export_csv(
     ):
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow([*columns, "near_copy_group", "left_out"])
-        for row in project(items, columns):
-            item = str(row["id"])
-            if row.get("cluster") is not None or item in left_out:
-                cells = [*map(row.get, columns), groups.get(item), left_out.get(item)]
-                writer.writerow(map(_cell, cells))
-                advance(1)
+        rows = project(items, columns)
+        while batch := list(islice(rows, _BATCH)):
+            batch = [r for r in batch if r.get("cluster") is not None or r["id"] in left_out]
+            cells = {name: [row.get(name) for row in batch] for name in columns}
+            notes = ([known.get(row["id"]) for row in batch] for known in (groups, left_out))
+            writer.writerows(zip(*map(_cells, (*cells.values(), *notes)), strict=True))
+            advance(len(batch))
     return target
+
+
+def _cells(column: list[Any]) -> Iterable[Any]:
+    """`_cell` of each value. Most columns need none, which is faster to tell for all at once."""
+    kinds = set(map(type, column))
+    is_text = kinds == {str} and not any(map(_FORMULA.match, column))
+    return column if is_text or kinds <= {int, float, bool, NoneType} else map(_cell, column)
 
 
 def _cell(value: Any) -> Any:

@@ -52,7 +52,7 @@ class _Tiles:
         self._has_support = results.noun == "clips"
 
     def rows(self, view: Any) -> list[dict[str, Any]]:
-        return [row | {"id": str(row["id"])} for row in project(view, self._columns)]
+        return list(project(view, self._columns))
 
     def top(self, view: Any, count: int, **directions: int) -> list[dict[str, Any]]:
         """The first rows in the order of these roles."""

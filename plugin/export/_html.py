@@ -17,8 +17,6 @@ from .._database import root_dataset
 from .._report import destination, findings, notes, printable
 from ..runs import AnalysisResults
 from ._files import check_destination, current, new_file
-from ._galleries import galleries
-from ._plots import plots
 
 _MAX_PAIRS = 15
 _CLASS_COLUMNS = {
@@ -48,6 +46,9 @@ def export_report(
     thumbnails : bool
         Show the largest clusters, near-copies and the hardest samples as small images.
     """
+    from ._galleries import galleries  # These load the estimators, which a CSV does not need.
+    from ._plots import plots
+
     target, results = check_destination(path, overwrite), current(results)
     dataset = root_dataset(results.samples)
     with stage("Drawing the report", 2, verbose) as advance:

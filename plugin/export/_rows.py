@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from .._database import SAMPLE_ID
+from typing import Any
+
+from .._database import SAMPLE_ID, TEXT_ID
 from ..runs import AnalysisResults
 
 
-def row_expressions(results: AnalysisResults) -> dict[str, str]:
+def row_expressions(results: AnalysisResults) -> dict[str, Any]:
     """Each column by its name, as a MongoDB projection of the run's `items`."""
     place = results.config.place
     paths = {
-        "id": "_id",
         "filepath": "filepath",
         "sample_id": place.prefix and SAMPLE_ID,
         "frame_number": place.frames and "frame_number",
@@ -18,4 +19,4 @@ def row_expressions(results: AnalysisResults) -> dict[str, str]:
         "label": results.label_path(),
         **{role: results.path(role) for role in results.config.fields},
     }
-    return {name: f"${path}" for name, path in paths.items() if path}
+    return {"id": TEXT_ID["_id"]} | {name: f"${path}" for name, path in paths.items() if path}

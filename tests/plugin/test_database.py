@@ -7,6 +7,7 @@ from bson import ObjectId
 from fiftyone import ViewField as F
 from fiftyone.core.odm import get_db_conn
 from fiftyone.core.runs import RunConfig
+from mongoengine import ReferenceField
 
 from fiftyone_sample_complexity import _database as db
 from tests import kinds
@@ -124,3 +125,56 @@ def test_vectors_are_stored_as_we_pack_them(objects):
     found, values, stamps = zip(*db.unpack_vectors(db.read_field(objects, "vector")), strict=True)
     assert (list(found), stamps) == (ids, (b"", b"stamp"))
     np.testing.assert_array_equal(values, vectors)
+
+
+@pytest.mark.parametrize("path", ["note", "frames.note", "frames.objects.detections.note"])
+def test_fields_are_added_as_by_the_public_call(video, path):
+    video.add_frame_field("objects", fo.EmbeddedDocumentField, fo.Detections)
+    other, options = video.clone(), {"description": "Why", "info": {"a": 1}}
+    add = other.add_frame_field if "." in path else other.add_sample_field
+    add(path.removeprefix("frames."), fo.IntField, **options)
+    other.add_sample_field("second", fo.FloatField)
+    db.add_fields(video, {path: (fo.IntField, options), "second": (fo.FloatField, {})})
+    video.reload()
+    for name in (path, "second"):
+        ours, theirs = (
+            (type(f), f.name, f.db_field, f.description, f.info, f.created_at is None)
+            for f in (video.get_field(name), other.get_field(name))
+        )
+        assert ours == theirs
+
+
+def test_a_reload_sees_others_changes_and_rebuilds_only_for_the_datasets_own(objects, monkeypatch):
+    register(objects)
+    objects.save_view("saved", objects.limit(1))
+    held, database, own = objects.first(), get_db_conn(), {"_dataset_id": objects._doc.id}
+    db.reload_dataset(objects)
+    assert objects.list_runs(method="test") and objects.list_saved_views() == ["saved"]
+    database.runs.update_one(own, {"$set": {"config.method": "other"}})
+    database.views.update_one(own, {"$set": {"name": "renamed"}})
+    db.documents_of(objects, frames=False).update_many({}, {"$set": {"city": "new"}})
+    with monkeypatch.context() as patch:
+        patch.setattr(fo.Dataset, "reload", None)
+        db.reload_dataset(objects)
+    assert objects.list_runs(method="other") and objects.list_saved_views() == ["renamed"]
+    assert held["city"] == "new"
+    register(objects, "second")
+    database.datasets.update_one({"name": objects.name}, {"$set": {"description": "Theirs"}})
+    db.reload_dataset(objects)
+    assert objects.description == "Theirs"
+    assert objects.list_runs() == ["run", "second"]
+
+
+def test_a_reload_drops_a_field_that_was_never_stored(objects, monkeypatch):
+    db.reload_dataset(objects)
+    with monkeypatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr(type(objects._doc), "save", None)
+        db.add_fields(objects, {"lost": (fo.IntField, {})})
+    assert objects.has_field("lost")
+    db.reload_dataset(objects)
+    assert not objects.has_field("lost")
+
+
+def test_every_record_that_a_dataset_refers_to_is_known(objects):
+    members = {name: getattr(field, "field", None) for name, field in objects._doc._fields.items()}
+    assert {n for n, f in members.items() if isinstance(f, ReferenceField)} == set(db._RECORDS)

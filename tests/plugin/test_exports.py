@@ -80,10 +80,10 @@ def test_a_file_is_replaced_only_when_asked(dataset, tmp_path, name):
 
 def test_a_failure_or_a_file_that_appears_meanwhile_costs_nothing(dataset, tmp_path, monkeypatch):
     results, path = fosc.analyze(dataset, None, "vectors"), tmp_path / "rows.csv"
-    monkeypatch.setattr(_csv, "_cell", lambda value: path.write_text("mine"))
+    monkeypatch.setattr(_csv, "_cells", lambda column: [path.write_text("mine")])
     with pytest.raises(FileExistsError):
         fosc.export_csv(results, path)
-    monkeypatch.setattr(_csv, "_cell", lambda value: 1 / 0)
+    monkeypatch.setattr(_csv, "_cells", lambda value: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         fosc.export_csv(results, path, overwrite=True)
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "mine"
