@@ -8,8 +8,10 @@ from __future__ import annotations
 import io
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from hashlib import blake2b
+from itertools import islice
 from typing import Any
 
 import bson
@@ -25,6 +27,7 @@ MEDIA_TYPE, SAMPLE_ID = "_media_type", "_sample_id"
 # A projection of the ID as text. An ObjectId takes longer to decode than the rest of a row.
 TEXT_ID = {"_id": {"$toString": "$_id"}}
 _MAX_VIEW_CHARACTERS = 8_000_000  # A record holds its view, and MongoDB allows it 16 MB.
+_READ_AHEAD = 2000
 _GENERATORS = {"ToPatches", "ToEvaluationPatches", "ToClips", "ToTrajectories", "ToFrames"}
 # What `items_of` may append to the view that the user gave.
 _TO_ITEMS = {"Flatten", "SelectGroupSlices", *_GENERATORS}
@@ -213,7 +216,21 @@ def with_samples(results: Any, samples: Any) -> Any:
 
 def project(samples: Any, expressions: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """These MongoDB expressions for each sample, with its `_id` as text."""
-    return samples._aggregate(pipeline=[{"$project": TEXT_ID | expressions}])
+    return _read_ahead(samples._aggregate(pipeline=[{"$project": TEXT_ID | expressions}]))
+
+
+def _read_ahead(cursor: Any) -> Iterator[dict[str, Any]]:
+    """A cursor's documents. The server finds the next batch while the caller works on this one."""
+
+    def fetch() -> list[dict[str, Any]]:
+        return list(islice(cursor, _READ_AHEAD))
+
+    with cursor.batch_size(_READ_AHEAD), ThreadPoolExecutor(1) as pool:
+        batch = fetch()
+        while batch:
+            coming = pool.submit(fetch)
+            yield from batch
+            batch = coming.result()
 
 
 def read_field(samples: Any, path: str) -> Iterator[tuple[str, Any]]:

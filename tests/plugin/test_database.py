@@ -1,5 +1,7 @@
 """What `_database` assumes of FiftyOne's private parts, each against a public call."""
 
+import threading
+
 import fiftyone as fo
 import numpy as np
 import pytest
@@ -173,6 +175,15 @@ def test_a_reload_drops_a_field_that_was_never_stored(objects, monkeypatch):
     assert objects.has_field("lost")
     db.reload_dataset(objects)
     assert not objects.has_field("lost")
+
+
+@pytest.mark.parametrize("batch", [1, 7, 50, 2000])
+def test_reading_ahead_keeps_the_views_order_and_leaves_no_thread(dataset, batch, monkeypatch):
+    monkeypatch.setattr(db, "_READ_AHEAD", batch)
+    view, threads = dataset.shuffle(seed=1), set(threading.enumerate())
+    assert [row["_id"] for row in db.project(view, {})] == view.values("id")
+    assert next(db.project(view, {}))["_id"] == view.first().id
+    assert set(threading.enumerate()) <= threads
 
 
 def test_every_record_that_a_dataset_refers_to_is_known(objects):
