@@ -14,9 +14,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from ._jit import unordered_kernel
 
-# Each phase's rounds, and the factor on its attraction.
-_PHASES = (100, 4.0), (500, 1.0)
-ROUNDS = sum(rounds for rounds, _ in _PHASES)
+ROUNDS, _EXAGGERATED_ROUNDS, _MOST_EXAGGERATION = 600, 100, 4.0
 _FIRST_SPREAD, _MOMENTUM, _LEAST_GAIN, _LONGEST_STEP = 1e-4, 0.8, 0.01, 5.0
 _HALVINGS = 16
 
@@ -27,7 +25,9 @@ def tsne(X: np.ndarray, perplexity: float, advance: Callable[[float], object]) -
     indices, weights = P.indices.astype(np.uint32), P.data.astype(np.float32)
     Y = np.array(X[:, :2].T * (_FIRST_SPREAD / X[:, 0].std()), np.float32, order="C")
     pull, push = np.empty_like(Y), np.empty_like(Y)
-    for rounds, exaggeration in _PHASES:
+    # Where each row's neighbours are much of the whole, more would press the map into a line.
+    early = min(max(len(X) / (2 * perplexity), 1), _MOST_EXAGGERATION)
+    for rounds, exaggeration in (_EXAGGERATED_ROUNDS, early), (ROUNDS - _EXAGGERATED_ROUNDS, 1):
         step, gains = np.zeros_like(Y), np.ones_like(Y)
         rate = len(X) / exaggeration
         for _ in range(rounds):
