@@ -8,21 +8,33 @@ from __future__ import annotations
 import io
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from hashlib import blake2b
+from itertools import islice
 from typing import Any
 
+import bson
 import fiftyone as fo
 import numpy as np
 from bson import json_util
+from fiftyone.core.odm import create_field
 from fiftyone.core.stages import ViewStage
 
 Stages = list[dict[str, Any]]
 # Keys of a stored document: its kind of media, and for a patch, frame or clip, its sample's ID.
 MEDIA_TYPE, SAMPLE_ID = "_media_type", "_sample_id"
+# A projection of the ID as text. An ObjectId takes longer to decode than the rest of a row.
+TEXT_ID = {"_id": {"$toString": "$_id"}}
 _MAX_VIEW_CHARACTERS = 8_000_000  # A record holds its view, and MongoDB allows it 16 MB.
+_READ_AHEAD = 2000
 _GENERATORS = {"ToPatches", "ToEvaluationPatches", "ToClips", "ToTrajectories", "ToFrames"}
 # What `items_of` may append to the view that the user gave.
 _TO_ITEMS = {"Flatten", "SelectGroupSlices", *_GENERATORS}
+# These are documents of their own, which change without the dataset's.
+_RECORDS = ("runs", "brain_methods", "evaluations", "annotation_runs", "saved_views", "workspaces")
+# By dataset, as of its last full reload: a digest of its stored document, and its fields' paths.
+_reloaded: dict[bson.ObjectId, tuple[bytes, list[str]]] = {}
 
 
 def dataset_of(samples: Any) -> fo.Dataset:
@@ -134,6 +146,19 @@ def frame_path(dataset: fo.Dataset, path: str) -> str | None:
     return within if is_frame_field else None
 
 
+def add_fields(dataset: fo.Dataset, fields: dict[str, tuple[type, dict[str, Any]]]) -> None:
+    """Declare fields, each by its path, kind and options, in one write instead of one each."""
+    of_samples: dict[str, Any] = {}
+    of_frames: dict[str, Any] = {}
+    for path, (kind, options) in fields.items():
+        schema = of_samples if (within := frame_path(dataset, path)) is None else of_frames
+        schema[within or path] = create_field(path.rpartition(".")[2], kind, **options)
+    if of_samples:
+        dataset._merge_sample_field_schema(of_samples)
+    if of_frames:
+        dataset._merge_frame_field_schema(of_frames)
+
+
 def documents_of(dataset: fo.Dataset, frames: bool) -> Any:
     """The MongoDB collection of all samples, in every slice, or of all frames."""
     return dataset._frame_collection if frames else dataset._sample_collection
@@ -147,14 +172,27 @@ def reload_documents(dataset: fo.Dataset, frames: bool, ids: Sequence[Any]) -> N
         fo.Sample._reload_docs(dataset._sample_collection_name, sample_ids=ids)
 
 
-def replace_run(samples: Any, results: Any) -> None:
-    """Store a run in place of the one under its key, whose fields stay."""
-    # FiftyOne would set the key of the earlier results, which the user may hold, to None.
-    (dataset := root_dataset(samples))._run_cache.pop(results.key, None)
-    # Each stage that makes a copy repeats the stages before it in its state.
-    is_small = len(json_util.dumps(stages_of(samples))) < _MAX_VIEW_CHARACTERS
-    holder = samples if is_small else dataset
+def add_run(samples: Any, results: Any) -> None:
+    """Store a run under a key that no run has."""
+    # FiftyOne would set the key of any earlier results, which the user may hold, to None.
+    forget_results(dataset := root_dataset(samples), results.key)
+    holder = samples if _storable_stages(samples) else dataset
     holder.register_run(results.key, results.config, results, overwrite=True, cleanup=False)
+
+
+def rewrite_run(samples: Any, results: Any) -> None:
+    """Replace a run's record in one write. FiftyOne deletes the old one first, so may lose both."""
+    document = (dataset := root_dataset(samples))._doc.runs[results.key]
+    document.view_stages = _storable_stages(samples)
+    document.config, document.version = results.config.serialize(), fo.__version__
+    document.timestamp = datetime.now(UTC).replace(tzinfo=None)
+    replace_results(dataset, results)
+
+
+def _storable_stages(samples: Any) -> list[str]:
+    """None, if too large: each stage that makes a copy repeats those before it in its state."""
+    stages = list(map(json_util.dumps, stages_of(samples)))
+    return stages if sum(map(len, stages)) < _MAX_VIEW_CHARACTERS else []
 
 
 def replace_results(dataset: fo.Dataset, results: Any) -> None:
@@ -177,15 +215,29 @@ def with_samples(results: Any, samples: Any) -> Any:
 
 
 def project(samples: Any, expressions: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """These MongoDB expressions for each sample, with its `_id`."""
-    return samples._aggregate(pipeline=[{"$project": expressions}])
+    """These MongoDB expressions for each sample, with its `_id` as text."""
+    return _read_ahead(samples._aggregate(pipeline=[{"$project": TEXT_ID | expressions}]))
+
+
+def _read_ahead(cursor: Any) -> Iterator[dict[str, Any]]:
+    """A cursor's documents. The server finds the next batch while the caller works on this one."""
+
+    def fetch() -> list[dict[str, Any]]:
+        return list(islice(cursor, _READ_AHEAD))
+
+    with cursor.batch_size(_READ_AHEAD), ThreadPoolExecutor(1) as pool:
+        batch = fetch()
+        while batch:
+            coming = pool.submit(fetch)
+            yield from batch
+            batch = coming.result()
 
 
 def read_field(samples: Any, path: str) -> Iterator[tuple[str, Any]]:
     """Yield the ID and the stored, undecoded value of each sample that has one."""
     for document in project(samples, {"value": f"${path}"}):
         if document.get("value") is not None:
-            yield str(document["_id"]), document["value"]
+            yield document["_id"], document["value"]
 
 
 def pack_vector(vector: np.ndarray, stamp: bytes) -> bytes:
@@ -216,16 +268,6 @@ def unpack_vectors(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, np.
             yield sample_id, vector.ravel(), file.read()
 
 
-def rewrite_run(samples: Any, results: Any) -> None:
-    """Replace a run's record in one write. FiftyOne deletes the old one first, so may lose both."""
-    document = (dataset := root_dataset(samples))._doc.runs[results.key]
-    stages = list(map(json_util.dumps, stages_of(samples)))
-    document.view_stages = stages if sum(map(len, stages)) < _MAX_VIEW_CHARACTERS else []
-    document.config, document.version = results.config.serialize(), fo.__version__
-    document.timestamp = datetime.now(UTC).replace(tzinfo=None)
-    replace_results(dataset, results)
-
-
 def forget_results(dataset: fo.Dataset, key: str) -> None:
     """Drop the results that FiftyOne has cached, which it does before they are safely stored."""
     dataset._run_cache.pop(key, None)
@@ -253,3 +295,25 @@ def stored_schema(dataset: fo.Dataset) -> Any:
     """The fields as the database has them now: far cheaper than a reload, to tell if one is due."""
     shown = {"sample_fields": True, "frame_fields": True}
     return dataset._doc._get_collection().find_one({"_id": dataset._doc.id}, shown)
+
+
+def reload_dataset(dataset: fo.Dataset) -> None:
+    """`dataset.reload()`, but its classes of samples are built again only if it has changed."""
+    document = dataset._doc
+    stored = document._get_collection().find_one({"_id": document.id}, {"last_loaded_at": False})
+    # `last_modified_at` is in it, so a change that was undone since counts too.
+    digest = blake2b(bson.encode(stored or {})).digest()
+    if _reloaded.get(document.id) != (digest, _field_paths(dataset)):
+        dataset.reload()
+        _reloaded[document.id] = digest, _field_paths(dataset)
+        return
+    for name in _RECORDS:  # As bare references, which are followed when they are next used.
+        field = document._fields[name]
+        document._data[name] = field.to_python(stored.get(name, field.default()))
+    dataset._reload_docs(hard=True)
+
+
+def _field_paths(dataset: fo.Dataset) -> list[str]:
+    """The fields in memory, which a failed write can leave unlike the stored ones."""
+    frames = dataset.get_frame_field_schema(flat=True) or {}
+    return [*dataset.get_field_schema(flat=True), *(f"frames.{path}" for path in frames)]
