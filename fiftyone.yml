@@ -1,6 +1,6 @@
 name: "@sc/sample-complexity"
 type: plugin
-version: 0.4.0
+version: 0.5.0
 description: "How few samples stand for a dataset, which classes blur together, and how big a model it needs: a FiftyOne plugin and scikit-learn estimators"
 fiftyone:
   version: ">=1.22.1"

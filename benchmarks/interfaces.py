@@ -35,7 +35,10 @@ QUIET = {"verbose": False}
 
 
 class Feature(NamedTuple):
-    """`peer` holds steps whose times add up. `name` is the SDK's function and the operator's."""
+    """`peer` holds steps whose times add up. `name` is the SDK's function and the operator's.
+
+    A call skips the samples that hold its results already, so `undo` comes before each that writes.
+    """
 
     title: str
     peer_name: str
@@ -44,7 +47,16 @@ class Feature(NamedTuple):
     name: str | None = None
     arguments: dict | None = None
     params: dict | None = None
-    writes: bool = False
+    undo: Callable | None = None
+
+
+def clearing(*roles):
+    def clear(dataset):
+        dataset.reload()
+        fields = dataset.get_run_info("sc").config.fields
+        dataset.clear_sample_fields([fields[role] for role in roles if role in fields])
+
+    return clear
 
 
 def features(X, y):
@@ -84,7 +96,7 @@ def features(X, y):
             lambda: sc.EpsilonClusterer(eps).fit(X, y),
             "change_eps",
             {"eps": eps},
-            writes=True,
+            undo=partial(fosc.change_eps, eps=0.9 * eps, **QUIET),
         ),
         Feature(
             "Updating 1%",
@@ -105,7 +117,7 @@ def features(X, y):
             (losses,),
             lambda: sc.JSOverlapScorer().fit(X, y),
             "score_overlap",
-            writes=True,
+            undo=clearing("class_overlap", "loss", "confused_with"),
         ),
         Feature(
             "Capacity",
@@ -120,7 +132,7 @@ def features(X, y):
             (partial(peers.coreset, X, y),),
             lambda: sc.CoresetSelector().fit(X, y),
             "select_coreset",
-            writes=True,
+            undo=clearing("rank"),
         ),
         Feature(
             "Accuracy by budget",
@@ -135,7 +147,7 @@ def features(X, y):
             (partial(peers.nearest_both_ways, X[:cut], X[cut:]),),
             lambda: sc.compare_splits(X[:cut], X[cut:], y[:cut], y[cut:]),
             "compare_splits",
-            writes=True,
+            undo=clearing("leaked", "uncovered", "nearest_train", "train_distance"),
         ),
         Feature(
             "Making splits",
@@ -145,7 +157,7 @@ def features(X, y):
             "make_splits",
             {"shares": {"a": 4, "b": 1}},
             {"shares": "a: 4, b: 1"},
-            writes=True,
+            undo=lambda dataset: dataset.untag_samples(["a", "b"]),
         ),
         Feature(
             "Label conflicts",
@@ -153,7 +165,7 @@ def features(X, y):
             (partial(peers.ten_nearest, X),),
             lambda: sc.find_conflicts(X, y),
             "find_conflicts",
-            writes=True,
+            undo=clearing("conflict", "conflicts_with"),
         ),
         Feature(
             "Hard samples",
@@ -161,7 +173,7 @@ def features(X, y):
             (by_class, losses),
             lambda: sc.rank_hard_samples(X, y),
             "rank_hard_samples",
-            writes=True,
+            undo=clearing("hardness"),
         ),
         Feature(
             "Saturation",
@@ -170,7 +182,14 @@ def features(X, y):
             lambda: sc.measure_saturation(X, y),
             "measure_saturation",
         ),
-        Feature("The map", "t-SNE", (partial(peers.layout, X),), None, "compute_map"),
+        Feature(
+            "The map",
+            "t-SNE",
+            (partial(peers.layout, X),),
+            None,
+            "compute_map",
+            undo=clearing("map_point"),
+        ),
         Feature(
             "A class merge",
             "Those three, twice",
@@ -234,18 +253,18 @@ class Table:
         columns = "Peer", "Its time", "Estimator", "SDK", "Operator", "Command"
         print_row("Feature", *columns, header=True)
 
-    def time(self, function, before=lambda: None):
+    def time(self, function, before=None):
         times = [
-            (before(), best_time(partial(on_own_thread, function), 1)[0])[1]
+            (before and before(), best_time(partial(on_own_thread, function), 1)[0])[1]
             for _ in range(self.repeats)
         ]
         return min(times)
 
-    def row(self, title, peer_name, peer, extras, calls, before=lambda: None):
+    def row(self, title, peer_name, peer, extras, calls, before=None):
         """`extras` are what the peer also spends behind each interface."""
         cells = [
-            cell(self.time(call, before), peer + extra) if call else ""
-            for call, extra in zip(calls, extras, strict=True)
+            cell(self.time(call, step), peer + extra) if call else ""
+            for call, extra, step in zip(calls, extras, [None, *[before] * 3], strict=True)
         ]
         print_row(title, peer_name, f"{peer:.3g} s", *cells)
 
@@ -264,7 +283,13 @@ def main_job(table, dataset, X, folder):
         operator("analyze", dataset, {"embeddings": "vectors", "label_field": "$none"}),
         command("analyze", dataset.name, "--embeddings", "vectors", "--no-labels", "--no-app"),
     )
-    table.row("The main job, unlabelled", "Brain's near-duplicates", brain, extras, calls)
+
+    def delete_run():
+        dataset.reload()
+        dataset.delete_runs()
+
+    title = "The main job, unlabelled"
+    table.row(title, "Brain's near-duplicates", brain, extras, calls, delete_run)
 
     def delete_some():
         dataset.reload()
@@ -311,13 +336,10 @@ def measure(X, y, wanted):
             if name := feature.name:
                 calls[1] = partial(getattr(fosc, name), dataset, **arguments, **QUIET)
                 calls[2] = operator(name, dataset, {"run": "sc", **(feature.params or arguments)})
-            extra, peer = read + write * feature.writes, sum(map(table.peer, feature.peer))
-            untag = (
-                partial(dataset.untag_samples, ["a", "b"])
-                if name == "make_splits"
-                else lambda: None
-            )
-            table.row(feature.title, feature.peer_name, peer, (0, extra, extra, 0), calls, untag)
+            extra = read + write * bool(feature.undo)
+            peer = sum(map(table.peer, feature.peer))
+            undo = feature.undo and partial(on_own_thread, partial(feature.undo, dataset))
+            table.row(feature.title, feature.peer_name, peer, (0, extra, extra, 0), calls, undo)
         dataset.delete_run("sc")
         if not wanted or "main" in wanted:
             main_job(table, dataset, X, folder)

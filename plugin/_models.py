@@ -57,12 +57,9 @@ def zoo_models() -> list[str]:
 def check_model_name(name: str) -> None:
     """Raise if no model goes by this name, without loading any."""
     if name not in (DEFAULT_MODEL, PIXELS) and not _is_in_zoo(name):
-        import timm  # These take seconds to import.
-        import torchvision
+        from sc_estimators.embedding._networks import is_network  # It imports torch.
 
-        if not timm.is_model(name) and (
-            name.removeprefix("torchvision/") not in torchvision.models.list_models()
-        ):
+        if not is_network(name):
             raise ValueError(
                 f"Unknown model {name!r}. Use {DEFAULT_MODEL!r}, {PIXELS!r}, a name from the "
                 "FiftyOne zoo or from timm.list_models(pretrained=True), or 'torchvision/<name>'."

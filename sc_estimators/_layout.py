@@ -45,5 +45,5 @@ def _projection(X: np.ndarray, seed: int) -> Callable[[np.ndarray], np.ndarray]:
     """Onto X's principal directions, scaled to put X within ±1."""
     solver, mean = "covariance_eigh" if X.shape[1] <= _FEW_COLUMNS else "auto", X.mean(axis=0)
     pca = PCA(min(_DIRECTIONS, *X.shape), svd_solver=solver, random_state=seed)
-    scale = np.abs(pca.fit_transform(X - mean)).max()
+    scale = np.abs(pca.set_output(transform="default").fit_transform(X - mean)).max()
     return lambda rows: (rows - mean) @ pca.components_.T / scale

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import entr
+from sklearn import config_context
 from sklearn.datasets import load_digits
 from sklearn.manifold import TSNE, trustworthiness
 
@@ -44,6 +45,12 @@ def test_a_map_is_as_trustworthy_as_scikit_learns_and_repeats(count):
 def test_offsets_scales_and_copies_do_no_harm(rows):
     positions = _layout.lay_out(rows, 0, False)[0]
     assert trustworthiness(X[:200], positions[:200]) > 0.97
+
+
+def test_a_map_is_the_same_when_transformers_give_tables():
+    expected = _layout.lay_out(X[:100], 0, False)[0]
+    with config_context(transform_output="pandas"):
+        np.testing.assert_array_equal(_layout.lay_out(X[:100], 0, False)[0], expected)
 
 
 def test_many_rows_go_to_the_tree(monkeypatch):

@@ -28,8 +28,8 @@ def pair_distances(a: Points, b: Points, cosine: bool) -> np.ndarray:
     xp, found = _device.cupy(), [np.empty(0)]
     with a.values.array.device:
         for part in blocks(a.size, _PAIRS_AT_ONCE):
-            ends = ((side.values.array, xp.asarray(side.rows[part])) for side in (a, b))
-            found.append(measure(*ends, cosine=cosine).get())
+            x, y = ((side.values.array, xp.asarray(side.rows[part])) for side in (a, b))
+            found.append(measure(x, y, cosine).get())
     return np.concatenate(found)
 
 
