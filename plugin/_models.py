@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import fiftyone.core.utils as fou
@@ -14,7 +15,7 @@ import numpy as np
 from fiftyone.core.models import Model
 
 from sc_estimators._progress import stage
-from sc_estimators._threads import blocks, thread_count, thread_map, torch_threads
+from sc_estimators._threads import thread_count, thread_map, torch_threads
 from sc_estimators._validation import as_numpy
 from sc_estimators.embedding import (
     DEFAULT_MODEL,
@@ -101,18 +102,18 @@ class _ZooEmbedder:
         return None
 
     def batches(self, sources: Sequence[Source]) -> Iterator[Batch]:
-        def load(block: slice) -> tuple[dict[int, np.ndarray], dict[int, str]]:
-            images, failures = {}, {}
-            for index, source in enumerate(sources[block], block.start):
-                try:
-                    images[index] = np.array(source() if callable(source) else open_image(source))
-                except UNREADABLE as error:
-                    failures[index] = str(error)
-            return images, failures
+        def load(source: Source) -> np.ndarray | str:
+            try:
+                return np.array(source() if callable(source) else open_image(source))
+            except UNREADABLE as error:
+                return str(error)
 
+        # Images are at their full size, so they are read ahead singly, and not by the batch.
+        loaded = enumerate(thread_map(load, sources, min(self._threads, 4)))
         with stage("Embedding images", len(sources), self._verbose) as advance:
-            parts = blocks(len(sources), _BATCH_SIZE)
-            for images, failures in thread_map(load, parts, min(self._threads, 4)):
+            while batch := dict(islice(loaded, _BATCH_SIZE)):
+                failures = {row: cause for row, cause in batch.items() if isinstance(cause, str)}
+                images = {row: image for row, image in batch.items() if not isinstance(image, str)}
                 with torch_threads(self._threads):
                     vectors = _embed(self._model, list(images.values()))
                 yield Batch(list(images), vectors, failures)
