@@ -13,6 +13,7 @@ from .._validation import (
     SHARED_OPTIONS,
     check_size,
     check_training_size,
+    check_vectors,
     encode_labels,
     table_shape,
 )
@@ -52,14 +53,16 @@ def rank_hard_samples(X: Any, y: Any = None, **options: Any) -> pd.DataFrame:
     clusterer = EpsilonClusterer(**options)
     if clusterer.metric == "precomputed" and y is not None:
         raise ValueError("Losses need vectors, so with y, metric cannot be 'precomputed'.")
-    if y is not None and (shape := table_shape(X)):  # Refuse before clustering.
+    has_losses = False
+    if y is not None:  # Refuse before clustering.
+        shape = table_shape(X) or (X := check_vectors(X)).shape
         check_size(shape, "X")
         classes, codes = encode_labels(y, shape[0])
-        if len(classes) > 1:
+        if has_losses := len(classes) > 1:
             check_training_size(shape, int((codes >= 0).sum()), len(classes), "rank_hard_samples")
     sizes = clusterer.fit(X, y).cluster_sizes_[clusterer.labels_]
     losses, rivals = np.full(len(sizes), np.nan), np.full(len(sizes), None)
-    if y is not None and len(encode_labels(y, len(sizes))[0]) > 1:
+    if has_losses:
         scorer = JSOverlapScorer(**{name: getattr(clusterer, name) for name in SHARED_OPTIONS})
         scorer.fit(X, y, clusterer.copy_labels_)
         losses, rivals = scorer.sample_loss_, scorer.confused_with_
