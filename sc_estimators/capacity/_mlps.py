@@ -10,6 +10,7 @@ import torch
 
 from .._threads import blocks, torch_work
 from ..critic import Scaler, Split, deal
+from ..critic._haste import least_gain
 from ..critic._networks import Networks
 from ..critic._training import train as train_networks
 from ..neighbors import Points
@@ -17,8 +18,8 @@ from ..neighbors import Points
 # A narrow network often settles badly, and costs next to nothing, so it gets several starts.
 _NARROW, _STARTS = 8, 3
 _VALIDATION_PARTS, _MAX_VALIDATION_ROWS = 10, 4096
-_MIN_STEPS, _PATIENCE, _MIN_GAIN = 200, 2, 1e-3
-_FEWEST_FIXED_STEPS, _FIXED_STEPS_POWER = 70, 0.68  # About 400 steps for 20,000 rows.
+_MIN_STEPS, _PATIENCE = 200, 2
+_FEWEST_FIXED_STEPS, _FIXED_STEPS_POWER = 96, 0.68  # About 400 steps for 20,000 rows.
 
 
 class Mlps:
@@ -81,7 +82,7 @@ class Mlps:
         widths: Sequence[int],
         training: tuple[torch.Tensor, ...],
         advance: Callable[[float], object],
-    ) -> Iterator[tuple[int, list[Networks]]]:
+    ) -> Iterator[tuple[float, list[Networks]]]:
         features, codes = training
         included = features.new_ones(1, len(codes), dtype=torch.bool)
         offsets = features.new_zeros(1, int(self._split.codes.max()) + 1)
@@ -103,7 +104,7 @@ class Mlps:
             stalls += 1
             for width, network in zip(widths, networks, strict=True):
                 loss = _brier(network, *validation)
-                if loss < least[width] - _MIN_GAIN:
+                if loss < least[width] - least_gain(*training[0].shape):
                     stalls = 0
                 if loss < least[width]:
                     best[width], least[width] = network, loss

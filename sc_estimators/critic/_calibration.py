@@ -28,6 +28,10 @@ class Calibration(NamedTuple):
     noise: float
     loss: float
 
+    def among(self, count: int, position: int) -> Calibration:
+        """This calibration of one candidate, for `count` of which the others have no say."""
+        return self._replace(gains=self.gains * (np.arange(count) == position))
+
     def allow_for_noise(self, logits: np.ndarray) -> np.ndarray:
         """From the blended logits, of shape (rows, classes), to log probabilities."""
         clean = log_softmax(logits, axis=1)

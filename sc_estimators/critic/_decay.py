@@ -15,14 +15,14 @@ _DECAY, _MAX_DECAY, _WIDE = 0.2, 0.01, 32
 _STANDS_OUT, _SELECTIVE_GAIN, _MAX_LOSS = 5.0, 2.5, 0.2
 
 
-def decay(networks: Networks, n_rows: int, selective: bool) -> Callable[[], None]:
+def decay(networks: Networks, n_rows: int, haste: float, selective: bool) -> Callable[[], None]:
     """The function that shrinks the networks' weights in place, every `STEPS_BETWEEN` steps.
 
     `selective` is for MLPs of one width. Once a network leans on a few columns far more than on
     the rest, as where a shape hides among columns of noise, the less used ones decay the faster.
     """
     weights, count = networks.weights, len(networks.widths)
-    rate = STEPS_BETWEEN * min(_DECAY * networks.n_features / n_rows, _MAX_DECAY)
+    rate = haste * STEPS_BETWEEN * min(_DECAY * networks.n_features / n_rows, _MAX_DECAY)
     shares = [1 if width == LINEAR else min(width / _WIDE, 1) for width in networks.widths]
     by_unit = [s for s, size in zip(shares, networks.units, strict=True) for _ in range(size)]
     retention = 1 - rate * weights.new_tensor(by_unit)[:, None]
@@ -36,6 +36,6 @@ def decay(networks: Networks, n_rows: int, selective: bool) -> Callable[[], None
         quartile = uses.kthvalue(max(3 * networks.n_features // 4, 1), 2, keepdim=True).values
         is_sparse = uses.amax(2, keepdim=True) > _STANDS_OUT * quartile
         factors = torch.where(is_sparse, _SELECTIVE_GAIN * uses.mean(2, keepdim=True) / uses, 1.0)
-        own.mul_(1 - (rate * factors).clamp(max=_MAX_LOSS))
+        own.mul_(1 - (rate * factors).clamp(max=haste * _MAX_LOSS))
 
     return shrink_selectively if selective else shrink_evenly

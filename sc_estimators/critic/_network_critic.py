@@ -13,9 +13,10 @@ import torch
 from .._resources import check_room
 from .._threads import check_interrupt, thread_map, torch_work
 from ..neighbors import Points
-from ._calibration import Calibrator
+from ._calibration import Calibration, Calibrator
 from ._features import Scaler
 from ._folds import FOLDS, Split
+from ._haste import least_gain
 from ._moments import by_means, by_spread, outside_folds
 from ._networks import LINEAR, Networks
 from ._training import train
@@ -24,7 +25,8 @@ _MIN_HIDDEN, _MAX_HIDDEN = 96, 512
 # An MLP may sit at chance for a while before it finds a shape that no line separates. With few
 # columns such shapes are likelier, and steps are cheap: it gets the second number over d too.
 _MIN_MLP_STEPS, _STEPS_FOR_FEW = 100, 400
-_PATIENCE, _MIN_GAIN, _ROUGH_STEPS = 2, 1e-3, 700
+_PATIENCE = 2
+_ROUGH_STEPS, _ROWS_A_ROUGH_STEP = 700, 8
 
 
 class Term(NamedTuple):
@@ -50,7 +52,7 @@ class NetworkCritic:
     ) -> None:
         self.kinds, self.device, self.threads = kinds, device, threads
         self._torch_threads = 1 if for_weights else threads
-        self._enough_steps = _ROUGH_STEPS if for_weights else math.inf
+        self._is_rough = for_weights
 
     def fit(
         self, X: np.ndarray, split: Split, seed: int, advance: Callable[[float], object]
@@ -64,15 +66,22 @@ class NetworkCritic:
             self._scaler = Scaler(points)
             task = _Task(self._scaler.transform(points, self.threads), split, seed, self.device)
 
-            def trained(kind: str) -> Term:
+            def trained(kind: str) -> tuple[Term, Calibration]:
                 with torch_work(self._torch_threads):
                     return task.trained(
-                        kind, self._enough_steps, lambda s: advance(s / len(self.kinds))
+                        kind, self._is_rough, lambda s: advance(s / len(self.kinds))
                     )
 
             terms = task.closed_forms(self.kinds)
-            terms += thread_map(trained, self.kinds, self.threads // self._torch_threads)
-            self._calibration = task.calibrator.fit([task.held_out(t.logits) for t in terms])
+            starts: list[Calibration | None] = [None]
+            count, side_by_side = len(terms) + len(self.kinds), self.threads // self._torch_threads
+            for term, alone in thread_map(trained, self.kinds, side_by_side):
+                starts.append(alone.among(count, len(terms)))
+                terms.append(term)
+            # The loss is not convex: from even gains, a blend can settle above one of its terms.
+            candidates = [task.held_out(term.logits) for term in terms]
+            blends = (task.calibrator.fit(candidates, start) for start in starts)
+            self._calibration = min(blends, key=lambda blend: blend.loss)
         blend = list(zip(self._calibration.gains.tolist(), terms, strict=True))
         self._blend = [(gain, term) for gain, term in blend if gain] or blend[:1]
 
@@ -131,7 +140,9 @@ class _Task:
             terms.append(Term(spreads, is_radial=True))
         return terms
 
-    def trained(self, kind: str, enough_steps: float, advance: Callable[[float], object]) -> Term:
+    def trained(
+        self, kind: str, is_rough: bool, advance: Callable[[float], object]
+    ) -> tuple[Term, Calibration]:
         """Train until the calibrated held-out loss stops falling, and return the best.
 
         All folds stop at one step, so that choice is a single number too.
@@ -141,17 +152,18 @@ class _Task:
         # Training with each fold's log priors added leaves the logits themselves free of them.
         priors = self.counts[:, :, 0].log().float()
         fewest_steps = _MIN_MLP_STEPS + _STEPS_FOR_FEW // self.features.shape[1]
+        rough_steps = min(max(len(self.codes) // _ROWS_A_ROUGH_STEP, fewest_steps), _ROUGH_STEPS)
         least, stalls, calibration = math.inf, 0, None
         rows = self.features, self.codes, included
         for step, networks in train([width] * FOLDS, *rows, priors, True, self.seed, advance):
             check_interrupt()
             calibration = self.calibrator.fit([self.held_out(Term(networks).logits)], calibration)
             loss = calibration.loss
-            stalls = 0 if loss < least - _MIN_GAIN else stalls + 1
+            stalls = 0 if loss < least - least_gain(*self.features.shape) else stalls + 1
             if loss < least:
-                best, least = Term(networks), loss
+                best, least = (Term(networks), calibration), loss
             has_stalled = stalls >= _PATIENCE and (kind == "linear" or step >= fewest_steps)
-            if has_stalled or step >= enough_steps:
+            if has_stalled or (is_rough and step >= rough_steps):
                 break
         return best
 

@@ -29,9 +29,9 @@ class Networks:
         self.units = [width or n_classes for width in widths]
         """How many rows of the first layer each network has."""
         outputs = sum(self.units)
-        runs = [(len(list(run)), width) for width, run in groupby(widths) if width != LINEAR]
+        self._runs = [(len(list(run)), width) for width, run in groupby(widths) if width != LINEAR]
         shapes: list[tuple[int, ...]] = [(outputs, n_features), (outputs, 1)]
-        for count, width in runs:
+        for count, width in self._runs:
             shapes += [(count, n_classes, width), (count, n_classes, 1)]
         sizes = list(map(math.prod, shapes))
         if values is None:  # On the host whatever torch's default, to be filled from its generator.
@@ -58,13 +58,13 @@ class Networks:
             for width, own in zip(self.widths, values, strict=True)
         ]
 
-    def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """Logits of shape (networks, classes, rows), and the first layer's output."""
-        hidden = torch.mm(self.weights, x.T).add_(self.biases)
+    def forward(self, x: torch.Tensor, pace: float = 1) -> tuple[torch.Tensor, torch.Tensor]:
+        """For `pace` times x: logits of shape (networks, classes, rows), and the hidden layer."""
+        hidden = torch.addmm(self.biases, self.weights, x.T, alpha=pace)
         if not self.heads:
-            return hidden.view(-1, self.n_classes, len(x)), hidden
+            return hidden.view(-1, self.n_classes, x.shape[0]), hidden
         inputs = zip(self.heads, self._by_run(hidden.relu_()), strict=True)
-        return torch.cat([torch.bmm(w, part).add_(b) for (w, b), part in inputs]), hidden
+        return _joined([torch.baddbmm(b, w, part) for (w, b), part in inputs]), hidden
 
     def backward(
         self, x: torch.Tensor, hidden: torch.Tensor, slopes: torch.Tensor, out: Networks
@@ -74,22 +74,26 @@ class Networks:
         autograd's bookkeeping would cost more than these products do.
         """
         if self.heads:
-            inner = torch.empty_like(hidden)
-            by_run = slopes.split([len(w) for w, _ in self.heads])
-            for (w, _), (dw, db), slope, part, into in zip(
-                self.heads, out.heads, by_run, *map(self._by_run, (hidden, inner)), strict=True
+            by_run = slopes.split_with_sizes([count for count, _ in self._runs])
+            inner = []
+            for (w, _), (dw, db), slope, part in zip(
+                self.heads, out.heads, by_run, self._by_run(hidden), strict=True
             ):
                 torch.bmm(slope, part.mT, out=dw)
                 torch.sum(slope, 2, keepdim=True, out=db)
-                torch.bmm(w.mT, slope, out=into)
-            slopes = inner.mul_(hidden.sign())
-        slopes = slopes.view(-1, len(x))
+                inner.append(torch.bmm(w.mT, slope).flatten(0, 1))
+            slopes = torch.ops.aten.threshold_backward(_joined(inner), hidden, 0)
+        slopes = slopes.view_as(hidden)
         torch.mm(slopes, x, out=out.weights)
         torch.sum(slopes, 1, keepdim=True, out=out.biases)
 
     def _by_run(self, hidden: torch.Tensor) -> list[torch.Tensor]:
-        parts = hidden.split([w.shape[0] * w.shape[2] for w, _ in self.heads])
-        return [p.view(len(w), w.shape[2], -1) for p, (w, _) in zip(parts, self.heads, strict=True)]
+        parts = hidden.split_with_sizes([count * width for count, width in self._runs])
+        return [part.view(*run, -1) for part, run in zip(parts, self._runs, strict=True)]
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Networks, (self.widths, self.n_features, self.n_classes, self.values.cpu())
+
+
+def _joined(parts: list[torch.Tensor]) -> torch.Tensor:
+    return torch.cat(parts) if len(parts) > 1 else parts[0]

@@ -1,0 +1,50 @@
+"""Fewer and longer steps for few rows.
+
+Short steps pay where there is detail to fit: in many rows, or along a winding border in few
+columns. Few rows in many columns hold none, so there a network takes longer ones, and is kept
+from memorising by a stronger decay.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ._networks import LINEAR
+
+_MOST, _FEW_ROWS, _FEW_COLUMNS = 3.0, 3000, 32
+_NARROW = 8
+_LEAST_GAIN = 1e-3
+
+
+class Haste(NamedTuple):
+    """How many ordinary steps one stands for, and the factors on each layer's rate and the decay.
+
+    All are 1 from `_FEW_ROWS` up, and up to `_FEW_COLUMNS`.
+    """
+
+    steps: float
+    first_layer: float
+    second_layer: float
+    decay: float
+
+    @classmethod
+    def of(cls, n_rows: int, n_features: int, widths: Sequence[int]) -> Haste:
+        steps = _steps(n_rows, n_features)
+        if LINEAR in widths:
+            return cls(steps, steps, 1, steps)
+        # A logit is a sum over the hidden units. With few of them it is the second layer that has
+        # far to go, so that takes the haste from the first.
+        second = max(min(_NARROW / max(widths), 1) * steps**2, 1)
+        first = steps / math.sqrt(second)
+        return cls(steps, first, second, steps * math.sqrt(first))
+
+
+def least_gain(n_rows: int, n_features: int) -> float:
+    """The fall in a held-out loss that is worth more steps. Few rows measure it only roughly."""
+    return _LEAST_GAIN * _steps(n_rows, n_features) ** 1.5
+
+
+def _steps(n_rows: int, n_features: int) -> float:
+    return max(min(_MOST, _FEW_ROWS / n_rows, n_features / _FEW_COLUMNS), 1)
