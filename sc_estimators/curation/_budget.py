@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 
 from .._coreset import CoresetSelector
 from .._device import torch_device
 from .._progress import report_progress, stage
-from .._threads import thread_count
+from .._resources import free_memory
+from .._threads import thread_count, thread_map, torch_threads
 from .._validation import check_training_set, draw_seed
 from ..capacity import wilson_interval
 from ..coreset import budget_count, check_amount, interleave
@@ -22,6 +24,7 @@ from ..theory import DELTA
 
 BUDGETS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _WIDTH = 128
+_BYTES_A_VALUE = 24  # Twice what a selection or a training holds, for each value of X.
 
 
 def check_budget(
@@ -77,20 +80,40 @@ def check_budget(
     counts = [budget_count(budget, len(split.rows)) for budget in budgets]
     sizes = np.unique(np.clip(counts, len(classes), most))
 
+    def select(is_test: np.ndarray) -> np.ndarray:
+        own = split.take(~is_test)
+        with report_progress(lambda name, share: None):
+            chosen = clone(selector).fit(X[own.rows], classes[own.codes], own.units).ranking_
+        return np.flatnonzero(~is_test)[chosen]
+
+    def shuffle(is_test: np.ndarray) -> np.ndarray:
+        train = np.flatnonzero(~is_test)
+        shuffled = [rng.permutation(train[span]) for span in split.take(train).spans()]
+        return interleave(shuffled, list(map(len, shuffled)))
+
+    def score(job: tuple[int, ...]) -> float:
+        way, fold, column = job
+        found = trainers[fold](np.sort(orders[fold][way][: sizes[column]]))
+        return np.mean(found == split.codes[folds[fold]])
+
     scores, rng = np.empty((2, FOLDS, len(sizes))), np.random.default_rng(seed)
-    with stage("Checking budgets", FOLDS * sizes.sum(), verbose) as advance:
-        for fold, is_test in enumerate(folds):
-            predict = _trainer(classifier, X, split, classes, is_test, selector)
-            own, train = split.take(~is_test), np.flatnonzero(~is_test)
-            with report_progress(lambda name, share: None):
-                chosen = selector.fit(X[own.rows], classes[own.codes], own.units).ranking_
-            shuffled = [rng.permutation(train[span]) for span in own.spans()]
-            orders = train[chosen], interleave(shuffled, list(map(len, shuffled)))
-            for column, size in enumerate(sizes):
-                # At the whole pool, one model serves both.
-                found = [predict(np.sort(o[:size])) for o in orders[: 1 if size == most else 2]]
-                scores[:, fold, column] = np.mean(found == split.codes[is_test], axis=1)
-                advance(size)
+    trainers = [_trainer(classifier, X, split, classes, is_test, selector) for is_test in folds]
+    # At the whole pool, one model serves both ways.
+    jobs = [job for job in np.ndindex(scores.shape) if not (job[0] and sizes[job[2]] == most)]
+    workers, orders = _workers(classifier, selector, X), []
+    with (
+        stage(
+            "Checking budgets", FOLDS * most + sum(sizes[job[2]] for job in jobs), verbose
+        ) as advance,
+        torch_threads(1) if workers > 1 else nullcontext(),
+    ):
+        for is_test, chosen in zip(folds, thread_map(select, folds, workers), strict=True):
+            orders.append((chosen, shuffle(is_test)))
+            advance(most)
+        for job, accuracy in zip(jobs, thread_map(score, jobs, workers), strict=True):
+            scores[job] = accuracy
+            advance(sizes[job[2]])
+    scores[1][:, sizes == most] = scores[0][:, sizes == most]
     columns = {"budget": sizes / len(split.rows), "n_train": sizes}
     return pd.DataFrame(columns | _summarize(scores, split.worth()))
 
@@ -103,6 +126,17 @@ def check_budgets(budgets: Any, classifier: Any) -> None:
         raise ValueError(f"budgets must be a list of counts or shares, got {budgets!r}.")
     for budget in budgets:
         check_amount(budget, "Each budget")
+
+
+def _workers(classifier: Any, selector: CoresetSelector, X: np.ndarray) -> int:
+    """How many models train side by side, which gains more than threads within so small a model.
+
+    A user's model may not be safe in threads, and a GPU would have to hold each one's rows.
+    """
+    is_ours = classifier is None and isinstance(selector.critic, str | None)
+    if not is_ours or torch_device(selector.device) != "cpu":
+        return 1
+    return max(min(thread_count(selector.n_jobs), free_memory() // (_BYTES_A_VALUE * X.size)), 1)
 
 
 def _trainer(
@@ -120,7 +154,7 @@ def _trainer(
         return lambda train: UserModel(classifier, X, split.take(train), classes, seed).predict(x)
     from ..capacity._mlps import Mlps  # torch takes seconds to import.
 
-    mlps = Mlps(X, split, seed, torch_device(selector.device), thread_count(selector.n_jobs))
+    mlps = Mlps(X, split, seed, torch_device(selector.device), threads=1)
     return mlps.trainer(_WIDTH, np.flatnonzero(~is_test), np.flatnonzero(is_test))
 
 
