@@ -24,6 +24,8 @@ from ..theory import DELTA
 
 BUDGETS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _WIDTH = 128
+# Part of each step holds the GIL, the more so on small data: further workers would only queue.
+_MAX_WORKERS, _VALUES_A_WORKER = 5, 2**18
 _BYTES_A_VALUE = 24  # Twice what a selection or a training holds, for each value of X.
 
 
@@ -136,7 +138,9 @@ def _workers(classifier: Any, selector: CoresetSelector, X: np.ndarray) -> int:
     is_ours = classifier is None and isinstance(selector.critic, str | None)
     if not is_ours or torch_device(selector.device) != "cpu":
         return 1
-    return max(min(thread_count(selector.n_jobs), free_memory() // (_BYTES_A_VALUE * X.size)), 1)
+    useful = min(1 + X.size // _VALUES_A_WORKER, _MAX_WORKERS)
+    fitting = max(free_memory() // (_BYTES_A_VALUE * X.size), 1)
+    return min(thread_count(selector.n_jobs), useful, fitting)
 
 
 def _trainer(
