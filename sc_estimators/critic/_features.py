@@ -12,6 +12,7 @@ from ..neighbors import Points
 
 _SAMPLE_VALUES = 2**22
 _MAX_DEVIATIONS = 8.0
+_TILE = 256
 _SKEWED = 3.0  # The standard deviation over the interquartile range; 0.74 for a Gaussian.
 
 
@@ -34,23 +35,21 @@ class Scaler:
 
         # Scaling leaves most values of a heavily skewed column alike, so such a column is ranked.
         quartiles = sample[-1 - len(sample) // 4] - sample[len(sample) // 4]
-        skewed = np.flatnonzero((quartiles > 0) & (self.spread / _SKEWED > quartiles))
-        self.ranked = {column: sample[:, column].copy() for column in skewed.tolist()}
+        self.skewed = np.flatnonzero((quartiles > 0) & (self.spread / _SKEWED > quartiles))
+        self.known = np.ascontiguousarray(sample[:, self.skewed].T)
+        places = np.arange(1, 2 * len(sample) + 2)
+        self.normal_scores = ndtri(places / (places[-1] + 1)) / np.sqrt(width)
 
     def transform(self, points: Points, threads: int) -> np.ndarray:
         width = len(self.centre)
         features = np.empty((points.size, width), np.float32)
 
         def scale(block: slice) -> None:
-            _scale(*points.take(block).load(), self.centre, self.spread, features[block])
-
-        def rank(column: int) -> None:
-            values, known = points.values[points.rows, column], self.ranked[column]
-            ranks = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
-            features[:, column] = ndtri((ranks + 1) / (2 * len(known) + 2)) / np.sqrt(width)
+            X, rows = points.take(block).load()
+            _scale(X, rows, self.centre, self.spread, features[block])
+            _rank(X, rows, self.skewed, self.known, self.normal_scores, features[block])
 
         list(thread_map(scale, blocks(points.size, max(2**21 // width, 1)), threads))
-        list(thread_map(rank, self.ranked, threads))
         return features
 
 
@@ -64,3 +63,35 @@ def _scale(
         for column in range(len(x)):
             score = (x[column] - centre[column]) / spread[column]
             out[position, column] = min(max(score, -_MAX_DEVIATIONS), _MAX_DEVIATIONS) * shrink
+
+
+@kernel
+def _rank(
+    X: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    known: np.ndarray,
+    scores: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Give each value of `columns` its score, by how many `known` values are below it and up to it.
+
+    `known` has a sorted row for each column. A tile's bisections advance together and without
+    branches, so that none waits for another.
+    """
+    values = np.empty(_TILE)
+    below, up_to = np.empty(_TILE, np.uint64), np.empty(_TILE, np.uint64)
+    for start in range(0, len(rows), _TILE):
+        size = min(_TILE, len(rows) - start)
+        for index, column in enumerate(columns):
+            own, span = known[index], known.shape[1] + 1
+            for i in range(size):
+                values[i], below[i], up_to[i] = X[rows[start + i], column], 0, 0
+            while span > 1:
+                half, last = np.uint64(span // 2), np.uint64(span // 2 - 1)
+                for i in range(size):
+                    below[i] += half * np.uint64(own[below[i] + last] < values[i])
+                    up_to[i] += half * np.uint64(own[up_to[i] + last] <= values[i])
+                span -= span // 2
+            for i in range(size):
+                out[start + i, column] = scores[below[i] + up_to[i]]
