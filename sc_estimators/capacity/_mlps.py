@@ -10,7 +10,7 @@ import torch
 
 from .._threads import blocks, torch_work
 from ..critic import Scaler, Split, deal
-from ..critic._haste import least_gain
+from ..critic._haste import Haste
 from ..critic._networks import Networks
 from ..critic._training import train as train_networks
 from ..neighbors import Points
@@ -99,12 +99,13 @@ class Mlps:
     ) -> dict[int, Networks]:
         """Each width's best network so far, once none is getting better."""
         widths = [w for w in capacities for _ in range(_STARTS if w <= _NARROW else 1)]
+        least_gain = Haste.of(*training[0].shape, widths).least_gain
         best, least, stalls = {}, dict.fromkeys(capacities, np.inf), 0
         for step, networks in self._steps(widths, training, advance):
             stalls += 1
             for width, network in zip(widths, networks, strict=True):
                 loss = _brier(network, *validation)
-                if loss < least[width] - least_gain(*training[0].shape):
+                if loss < least[width] - least_gain:
                     stalls = 0
                 if loss < least[width]:
                     best[width], least[width] = network, loss

@@ -31,7 +31,7 @@ class Haste(NamedTuple):
 
     @classmethod
     def of(cls, n_rows: int, n_features: int, widths: Sequence[int]) -> Haste:
-        steps = _steps(n_rows, n_features)
+        steps = max(min(_MOST, _FEW_ROWS / n_rows, n_features / _FEW_COLUMNS), 1)
         if LINEAR in widths:
             return cls(steps, steps, 1, steps)
         # A logit is a sum over the hidden units. With few of them it is the second layer that has
@@ -40,11 +40,7 @@ class Haste(NamedTuple):
         first = steps / math.sqrt(second)
         return cls(steps, first, second, steps * math.sqrt(first))
 
-
-def least_gain(n_rows: int, n_features: int) -> float:
-    """The fall in a held-out loss that is worth more steps. Few rows measure it only roughly."""
-    return _LEAST_GAIN * _steps(n_rows, n_features) ** 1.5
-
-
-def _steps(n_rows: int, n_features: int) -> float:
-    return max(min(_MOST, _FEW_ROWS / n_rows, n_features / _FEW_COLUMNS), 1)
+    @property
+    def least_gain(self) -> float:
+        """The fall in a held-out loss that is worth more steps. Few rows measure it roughly."""
+        return _LEAST_GAIN * self.steps**1.5

@@ -16,7 +16,7 @@ from ..neighbors import Points
 from ._calibration import Calibration, Calibrator
 from ._features import Scaler
 from ._folds import FOLDS, Split
-from ._haste import least_gain
+from ._haste import Haste
 from ._moments import by_means, by_spread, outside_folds
 from ._networks import LINEAR, Networks
 from ._training import train
@@ -25,8 +25,7 @@ _MIN_HIDDEN, _MAX_HIDDEN = 96, 512
 # An MLP may sit at chance for a while before it finds a shape that no line separates. With few
 # columns such shapes are likelier, and steps are cheap: it gets the second number over d too.
 _MIN_MLP_STEPS, _STEPS_FOR_FEW = 100, 400
-_PATIENCE = 2
-_ROUGH_STEPS, _ROWS_A_ROUGH_STEP = 700, 8
+_PATIENCE, _ROUGH_STEPS = 2, 700
 
 
 class Term(NamedTuple):
@@ -152,14 +151,15 @@ class _Task:
         # Training with each fold's log priors added leaves the logits themselves free of them.
         priors = self.counts[:, :, 0].log().float()
         fewest_steps = _MIN_MLP_STEPS + _STEPS_FOR_FEW // self.features.shape[1]
-        rough_steps = min(max(len(self.codes) // _ROWS_A_ROUGH_STEP, fewest_steps), _ROUGH_STEPS)
+        haste = Haste.of(*self.features.shape, [width])
+        rough_steps = max(_ROUGH_STEPS / haste.steps**2, fewest_steps)
         least, stalls, calibration = math.inf, 0, None
         rows = self.features, self.codes, included
         for step, networks in train([width] * FOLDS, *rows, priors, True, self.seed, advance):
             check_interrupt()
             calibration = self.calibrator.fit([self.held_out(Term(networks).logits)], calibration)
             loss = calibration.loss
-            stalls = 0 if loss < least - least_gain(*self.features.shape) else stalls + 1
+            stalls = 0 if loss < least - haste.least_gain else stalls + 1
             if loss < least:
                 best, least = (Term(networks), calibration), loss
             has_stalled = stalls >= _PATIENCE and (kind == "linear" or step >= fewest_steps)
