@@ -99,7 +99,7 @@ class Mlps:
     ) -> dict[int, Networks]:
         """Each width's best network so far, once none is getting better."""
         widths = [w for w in capacities for _ in range(_STARTS if w <= _NARROW else 1)]
-        least_gain = Haste.of(*training[0].shape, widths).least_gain
+        least_gain = Haste.of(training[0].shape, widths).least_gain
         best, least, stalls = {}, dict.fromkeys(capacities, np.inf), 0
         for step, networks in self._steps(widths, training, advance):
             stalls += 1

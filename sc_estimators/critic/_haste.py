@@ -30,7 +30,8 @@ class Haste(NamedTuple):
     decay: float
 
     @classmethod
-    def of(cls, n_rows: int, n_features: int, widths: Sequence[int]) -> Haste:
+    def of(cls, shape: Sequence[int], widths: Sequence[int]) -> Haste:
+        n_rows, n_features = shape
         steps = max(min(_MOST, _FEW_ROWS / n_rows, n_features / _FEW_COLUMNS), 1)
         if LINEAR in widths:
             return cls(steps, steps, 1, steps)

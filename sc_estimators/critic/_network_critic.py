@@ -151,7 +151,7 @@ class _Task:
         # Training with each fold's log priors added leaves the logits themselves free of them.
         priors = self.counts[:, :, 0].log().float()
         fewest_steps = _MIN_MLP_STEPS + _STEPS_FOR_FEW // self.features.shape[1]
-        haste = Haste.of(*self.features.shape, [width])
+        haste = Haste.of(self.features.shape, [width])
         rough_steps = max(_ROUGH_STEPS / haste.steps**2, fewest_steps)
         least, stalls, calibration = math.inf, 0, None
         rows = self.features, self.codes, included

@@ -40,16 +40,17 @@ def train(
     seed: int,
     advance: Callable[[float], object],
 ) -> Iterator[tuple[float, list[Networks]]]:
-    """Train a network of each width, and ever less often yield the ordinary steps and them all.
+    """Train a network of each width, and yield the step and the networks ever less often.
 
     `included`, of shape (networks, rows), marks each one's training rows. `offsets`, of shape
     (networks, classes), is added to the logits in training only. `as_critic` is for the least loss
     rather than an ordinary model: some labels may be random, so a row counts by the chance that
     its own is not, and decay is selective. What is yielded is a running average of the weights,
-    which steadies them. `Haste` says what ordinary steps are. `advance` is told up to 1 in all.
+    which steadies them. The step counts ordinary steps, of which `Haste` may take several at once.
+    `advance` is told up to 1 in all.
     """
     (n, d), rng = features.shape, torch.Generator().manual_seed(seed)
-    haste = Haste.of(n, d, widths)
+    haste = Haste.of(features.shape, widths)
     rate = haste.second_layer * (_RATE + _RATE_FOR_FEW / max(d, 2))
     # The first layer is held divided by this, with its input multiplied: one rate serves both.
     pace = haste.first_layer * _FIRST_LAYER_RATE / rate

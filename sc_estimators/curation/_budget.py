@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -102,19 +103,16 @@ def check_budget(
     trainers = [_trainer(classifier, X, split, classes, is_test, selector) for is_test in folds]
     # At the whole pool, one model serves both ways.
     jobs = [job for job in np.ndindex(scores.shape) if not (job[0] and sizes[job[2]] == most)]
-    workers, orders = _workers(classifier, selector, X), []
-    with (
-        stage(
-            "Checking budgets", FOLDS * most + sum(sizes[job[2]] for job in jobs), verbose
-        ) as advance,
-        torch_threads(1) if workers > 1 else nullcontext(),
-    ):
-        for is_test, chosen in zip(folds, thread_map(select, folds, workers), strict=True):
-            orders.append((chosen, shuffle(is_test)))
-            advance(most)
-        for job, accuracy in zip(jobs, thread_map(score, jobs, workers), strict=True):
-            scores[job] = accuracy
-            advance(sizes[job[2]])
+    orders, total = [], FOLDS * most + sum(sizes[column] for *_, column in jobs)
+    with stage("Checking budgets", total, verbose) as advance:
+        with _workers(isinstance(selector.critic, str), selector, X) as workers:
+            for is_test, chosen in zip(folds, thread_map(select, folds, workers), strict=True):
+                orders.append((chosen, shuffle(is_test)))
+                advance(most)
+        with _workers(classifier is None, selector, X) as workers:
+            for job, accuracy in zip(jobs, thread_map(score, jobs, workers), strict=True):
+                scores[job] = accuracy
+                advance(sizes[job[2]])
     scores[1][:, sizes == most] = scores[0][:, sizes == most]
     columns = {"budget": sizes / len(split.rows), "n_train": sizes}
     return pd.DataFrame(columns | _summarize(scores, split.worth()))
@@ -130,17 +128,20 @@ def check_budgets(budgets: Any, classifier: Any) -> None:
         check_amount(budget, "Each budget")
 
 
-def _workers(classifier: Any, selector: CoresetSelector, X: np.ndarray) -> int:
+@contextmanager
+def _workers(are_networks: bool, selector: CoresetSelector, X: np.ndarray) -> Iterator[int]:
     """How many models train side by side, which gains more than threads within so small a model.
 
-    A user's model may not be safe in threads, and a GPU would have to hold each one's rows.
+    Only our networks do: a user's model may not be safe in threads. A GPU would have to hold the
+    rows of each.
     """
-    is_ours = classifier is None and isinstance(selector.critic, str | None)
-    if not is_ours or torch_device(selector.device) != "cpu":
-        return 1
+    if not are_networks or torch_device(selector.device) != "cpu":
+        yield 1
+        return
     useful = min(1 + X.size // _VALUES_A_WORKER, _MAX_WORKERS)
     fitting = max(free_memory() // (_BYTES_A_VALUE * X.size), 1)
-    return min(thread_count(selector.n_jobs), useful, fitting)
+    with torch_threads(1):  # Workers set it too, and alone might restore each other's value.
+        yield min(thread_count(selector.n_jobs), useful, fitting)
 
 
 def _trainer(
@@ -154,11 +155,12 @@ def _trainer(
     """From positions in `split` to train on, to the class codes given to the held-out rows."""
     seed = draw_seed(selector.random_state)
     if classifier is not None:
-        x = X[split.rows[is_test]]
-        return lambda train: UserModel(classifier, X, split.take(train), classes, seed).predict(x)
+        fit = partial(UserModel, classifier, X, classes=classes, seed=seed)
+        return lambda train: fit(split.take(train)).predict(X[split.rows[is_test]])
     from ..capacity._mlps import Mlps  # torch takes seconds to import.
 
-    mlps = Mlps(X, split, seed, torch_device(selector.device), threads=1)
+    device = torch_device(selector.device)
+    mlps = Mlps(X, split, seed, device, 1 if device == "cpu" else thread_count(selector.n_jobs))
     return mlps.trainer(_WIDTH, np.flatnonzero(~is_test), np.flatnonzero(is_test))
 
 

@@ -1,9 +1,12 @@
 """One ranking: exact budgets, stratified prefixes, and better than random."""
 
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from imblearn.pipeline import make_pipeline as sampling_pipeline
@@ -17,6 +20,7 @@ from sklearn.svm import LinearSVC
 
 from sc_estimators import CoresetClassifier, CoresetSelector, EpsilonClusterer, check_budget
 from sc_estimators.coreset import _herding, _weights, interleave
+from sc_estimators.curation import _budget
 from tests import oracle
 from tests.strategies import matrices
 
@@ -123,9 +127,10 @@ def test_wrong_labels_come_late():
 def test_large_classes_are_herded_in_parts_and_scored_from_a_sample(monkeypatch):
     monkeypatch.setattr(_herding, "MOST_ROWS", 64)
     monkeypatch.setattr(_weights, "_MOST_ROWS", 10)
-    ranking = CoresetSelector().fit(X_train, y_train).ranking_
-    assert sorted(ranking) == list(range(len(ranking)))
-    assert accuracy(ranking[:50]) > random_accuracy(50) + 0.03
+    # One seed's accuracy varies by half of the margin.
+    rankings = [CoresetSelector(random_state=s).fit(X_train, y_train).ranking_ for s in range(8)]
+    assert all(sorted(ranking) == list(range(len(X_train))) for ranking in rankings)
+    assert np.mean([accuracy(ranking[:50]) for ranking in rankings]) > random_accuracy(50) + 0.03
 
 
 def test_without_labels_the_first_rows_reach_every_class():
@@ -193,6 +198,27 @@ def test_the_budget_check_shows_the_gain_with_intervals():
     assert curve["gain"][1] > 0.02 and curve["coreset"][2] > 0.95 and abs(curve["gain"][2]) < 0.01
     for name in ("coreset", "random", "gain"):
         assert curve[name].between(curve[f"{name}_low"], curve[f"{name}_high"]).all()
+
+
+def test_the_budget_check_is_the_same_side_by_side(monkeypatch):
+    monkeypatch.setattr(_budget, "_VALUES_A_WORKER", 1)
+    threads = torch.get_num_threads()
+    alone, together = (check_budget(X[:400], y[:400], [20, 1.0], n_jobs=n) for n in (1, 3))
+    assert alone.equals(together) and torch.get_num_threads() == threads
+
+
+@pytest.mark.parametrize("role", ["classifier", "critic"])
+def test_the_budget_check_keeps_a_users_model_on_the_callers_thread(role, monkeypatch):
+    seen = set()
+
+    class Watched(GaussianNB):
+        def fit(self, X, y):
+            seen.add(threading.current_thread())
+            return super().fit(X, y)
+
+    monkeypatch.setattr(_budget, "_VALUES_A_WORKER", 1)
+    check_budget(X[:200], y[:200], [50], n_jobs=3, **{role: Watched()})
+    assert seen == {threading.current_thread()}
 
 
 def test_the_budget_check_holds_copies_out_together():

@@ -124,7 +124,7 @@ def test_gradients_are_autograds_and_members_are_the_networks(widths):
     networks = Networks(widths, 6, 3)
     networks.values.normal_(generator=rng)
     x, slopes = torch.randn(7, 6, generator=rng), torch.randn(len(widths), 3, 7, generator=rng)
-    logits, hidden = networks.forward(x)
+    logits, hidden = networks.forward(x / 4, pace=4)
     gradient = Networks(widths, 6, 3)
     networks.backward(x, hidden, slopes, gradient)
     for own, found, expected, slope in zip(
