@@ -153,6 +153,7 @@ class _Task:
         fewest_steps = _MIN_MLP_STEPS + _STEPS_FOR_FEW // self.features.shape[1]
         haste = Haste.of(self.features.shape, [width])
         rough_steps = max(_ROUGH_STEPS / haste.steps**2, fewest_steps)
+        patience = 1 if haste.steps > 2 else _PATIENCE  # Long steps leave no slow gains.
         least, stalls, calibration = math.inf, 0, None
         rows = self.features, self.codes, included
         for step, networks in train([width] * FOLDS, *rows, priors, True, self.seed, advance):
@@ -162,7 +163,7 @@ class _Task:
             stalls = 0 if loss < least - haste.least_gain else stalls + 1
             if loss < least:
                 best, least = (Term(networks), calibration), loss
-            has_stalled = stalls >= _PATIENCE and (kind == "linear" or step >= fewest_steps)
+            has_stalled = stalls >= patience and (kind == "linear" or step >= fewest_steps)
             if has_stalled or (is_rough and step >= rough_steps):
                 break
         return best
