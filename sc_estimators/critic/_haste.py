@@ -24,10 +24,10 @@ class Haste(NamedTuple):
     All are 1 from `_FEW_ROWS` up, and up to `_FEW_COLUMNS`.
     """
 
-    steps: float
-    first_layer: float
-    second_layer: float
-    decay: float
+    steps: float = 1
+    first_layer: float = 1
+    second_layer: float = 1
+    decay: float = 1
 
     @classmethod
     def of(cls, shape: Sequence[int], widths: Sequence[int]) -> Haste:

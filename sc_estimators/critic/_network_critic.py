@@ -152,19 +152,23 @@ class _Task:
         priors = self.counts[:, :, 0].log().float()
         fewest_steps = _MIN_MLP_STEPS + _STEPS_FOR_FEW // self.features.shape[1]
         haste = Haste.of(self.features.shape, [width])
-        rough_steps = max(_ROUGH_STEPS / haste.steps**2, fewest_steps)
-        patience = 1 if haste.steps > 2 else _PATIENCE  # Long steps leave no slow gains.
         least, stalls, calibration = math.inf, 0, None
         rows = self.features, self.codes, included
         for step, networks in train([width] * FOLDS, *rows, priors, True, self.seed, advance):
             check_interrupt()
             calibration = self.calibrator.fit([self.held_out(Term(networks).logits)], calibration)
             loss = calibration.loss
-            stalls = 0 if loss < least - haste.least_gain else stalls + 1
+            # Nearer to chance than to no loss, an MLP may yet find a shape: it is not hurried.
+            is_searching = kind == "mlp" and loss > math.log(self.n_classes) / 2
+            hurry = Haste() if is_searching else haste
+            steps = step * (hurry.steps / haste.steps)
+            stalls = 0 if loss < least - hurry.least_gain else stalls + 1
             if loss < least:
                 best, least = (Term(networks), calibration), loss
-            has_stalled = stalls >= patience and (kind == "linear" or step >= fewest_steps)
-            if has_stalled or (is_rough and step >= rough_steps):
+            patience = 1 if hurry.steps > 2 else _PATIENCE  # Long steps leave no slow gains.
+            has_stalled = stalls >= patience and (kind == "linear" or steps >= fewest_steps)
+            is_enough = is_rough and steps >= max(_ROUGH_STEPS / hurry.steps**2, fewest_steps)
+            if has_stalled or is_enough:
                 break
         return best
 

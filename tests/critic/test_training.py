@@ -10,6 +10,7 @@ from sc_estimators.critic import Scaler, _haste, _training
 from sc_estimators.critic._haste import Haste
 from sc_estimators.critic._networks import LINEAR
 from sc_estimators.neighbors import Points
+from tests.shapes import SHAPES
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -59,6 +60,12 @@ def test_few_rows_learn_as_much_in_half_the_steps(estimator, error, noise, monke
         errors.append(error(estimator.fit(np.tile(X, 2), y)))
     assert steps[0] < steps[1] / 2
     assert errors[0] < errors[1] + noise
+
+
+def test_few_rows_are_searched_for_a_shape_among_columns_of_noise():
+    X, y, truth = SHAPES["XOR"](100, 0)
+    rows = np.random.default_rng(0).permutation(len(y))[:1000]
+    assert JSOverlapScorer().fit(X[rows], y[rows]).overlap_[0, 1] < truth + 0.2
 
 
 def test_overconfident_class_means_do_not_spoil_the_blend():
