@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 
 from .._coreset import CoresetSelector
 from .._device import torch_device
 from .._progress import report_progress, stage
-from .._threads import thread_count
+from .._resources import free_memory
+from .._threads import thread_count, thread_map, torch_threads
 from .._validation import check_training_set, draw_seed
 from ..capacity import wilson_interval
 from ..coreset import budget_count, check_amount, interleave
@@ -22,6 +25,9 @@ from ..theory import DELTA
 
 BUDGETS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _WIDTH = 128
+# Part of each step holds the GIL, the more so on small data: further workers would only queue.
+_MAX_WORKERS, _VALUES_A_WORKER = 5, 2**18
+_BYTES_A_VALUE = 24  # Twice what a selection or a training holds, for each value of X.
 
 
 def check_budget(
@@ -77,20 +83,37 @@ def check_budget(
     counts = [budget_count(budget, len(split.rows)) for budget in budgets]
     sizes = np.unique(np.clip(counts, len(classes), most))
 
+    def select(is_test: np.ndarray) -> np.ndarray:
+        own = split.take(~is_test)
+        with report_progress(lambda name, share: None):
+            chosen = clone(selector).fit(X[own.rows], classes[own.codes], own.units).ranking_
+        return np.flatnonzero(~is_test)[chosen]
+
+    def shuffle(is_test: np.ndarray) -> np.ndarray:
+        train = np.flatnonzero(~is_test)
+        shuffled = [rng.permutation(train[span]) for span in split.take(train).spans()]
+        return interleave(shuffled, list(map(len, shuffled)))
+
+    def score(job: tuple[int, ...]) -> float:
+        way, fold, column = job
+        found = trainers[fold](np.sort(orders[fold][way][: sizes[column]]))
+        return np.mean(found == split.codes[folds[fold]])
+
     scores, rng = np.empty((2, FOLDS, len(sizes))), np.random.default_rng(seed)
-    with stage("Checking budgets", FOLDS * sizes.sum(), verbose) as advance:
-        for fold, is_test in enumerate(folds):
-            predict = _trainer(classifier, X, split, classes, is_test, selector)
-            own, train = split.take(~is_test), np.flatnonzero(~is_test)
-            with report_progress(lambda name, share: None):
-                chosen = selector.fit(X[own.rows], classes[own.codes], own.units).ranking_
-            shuffled = [rng.permutation(train[span]) for span in own.spans()]
-            orders = train[chosen], interleave(shuffled, list(map(len, shuffled)))
-            for column, size in enumerate(sizes):
-                # At the whole pool, one model serves both.
-                found = [predict(np.sort(o[:size])) for o in orders[: 1 if size == most else 2]]
-                scores[:, fold, column] = np.mean(found == split.codes[is_test], axis=1)
-                advance(size)
+    trainers = [_trainer(classifier, X, split, classes, is_test, selector) for is_test in folds]
+    # At the whole pool, one model serves both ways.
+    jobs = [job for job in np.ndindex(scores.shape) if not (job[0] and sizes[job[2]] == most)]
+    orders, total = [], FOLDS * most + sum(sizes[column] for *_, column in jobs)
+    with stage("Checking budgets", total, verbose) as advance:
+        with _workers(isinstance(selector.critic, str), selector, X) as workers:
+            for is_test, chosen in zip(folds, thread_map(select, folds, workers), strict=True):
+                orders.append((chosen, shuffle(is_test)))
+                advance(most)
+        with _workers(classifier is None, selector, X) as workers:
+            for job, accuracy in zip(jobs, thread_map(score, jobs, workers), strict=True):
+                scores[job] = accuracy
+                advance(sizes[job[2]])
+    scores[1][:, sizes == most] = scores[0][:, sizes == most]
     columns = {"budget": sizes / len(split.rows), "n_train": sizes}
     return pd.DataFrame(columns | _summarize(scores, split.worth()))
 
@@ -105,6 +128,22 @@ def check_budgets(budgets: Any, classifier: Any) -> None:
         check_amount(budget, "Each budget")
 
 
+@contextmanager
+def _workers(are_networks: bool, selector: CoresetSelector, X: np.ndarray) -> Iterator[int]:
+    """How many models train side by side, which gains more than threads within so small a model.
+
+    Only our networks do: a user's model may not be safe in threads. A GPU would have to hold the
+    rows of each.
+    """
+    if not are_networks or torch_device(selector.device) != "cpu":
+        yield 1
+        return
+    useful = min(1 + X.size // _VALUES_A_WORKER, _MAX_WORKERS)
+    fitting = max(free_memory() // (_BYTES_A_VALUE * X.size), 1)
+    with torch_threads(1):  # Workers set it too, and alone might restore each other's value.
+        yield min(thread_count(selector.n_jobs), useful, fitting)
+
+
 def _trainer(
     classifier: Any,
     X: np.ndarray,
@@ -116,11 +155,12 @@ def _trainer(
     """From positions in `split` to train on, to the class codes given to the held-out rows."""
     seed = draw_seed(selector.random_state)
     if classifier is not None:
-        x = X[split.rows[is_test]]
-        return lambda train: UserModel(classifier, X, split.take(train), classes, seed).predict(x)
+        fit = partial(UserModel, classifier, X, classes=classes, seed=seed)
+        return lambda train: fit(split.take(train)).predict(X[split.rows[is_test]])
     from ..capacity._mlps import Mlps  # torch takes seconds to import.
 
-    mlps = Mlps(X, split, seed, torch_device(selector.device), thread_count(selector.n_jobs))
+    device = torch_device(selector.device)
+    mlps = Mlps(X, split, seed, device, 1 if device == "cpu" else thread_count(selector.n_jobs))
     return mlps.trainer(_WIDTH, np.flatnonzero(~is_test), np.flatnonzero(is_test))
 
 
