@@ -6,6 +6,7 @@ import torch
 from scipy.special import log_softmax
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import roc_auc_score
+from sklearn.svm import SVC
 
 from sc_estimators import EpsilonClusterer, JSOverlapScorer
 from tests.shapes import SHAPES, gaussians
@@ -236,3 +237,9 @@ def test_the_callers_torch_state_neither_matters_nor_changes():
 def test_bad_input_names_its_cause(options, y, message):
     with pytest.raises(ValueError, match=message):
         JSOverlapScorer(**options).fit(np.zeros((6000, 2)), y)
+
+
+def test_scores_for_three_pairs_do_not_pass_for_three_classes():
+    X, y = make_blobs(150, cluster_std=3, random_state=0)
+    a, b = (JSOverlapScorer(SVC(decision_function_shape=s)).fit(X, y) for s in ("ovo", "ovr"))
+    assert np.array_equal(a.overlap_, b.overlap_)

@@ -22,12 +22,14 @@ class UserModel:
         is_plain = all(isinstance(label, str | Real) for label in labels)
         self._labels = np.array(labels) if is_plain else np.arange(len(labels))
         model = clone(classifier)
-        unseeded = [
-            name
-            for name, value in model.get_params().items()
-            if name.rpartition("__")[2] == "random_state" and value is None
-        ]
-        model.set_params(**dict.fromkeys(unseeded, seed))  # So that two runs agree.
+        for name, value in model.get_params().items():
+            parameter = name.rpartition("__")[2]
+            if parameter == "random_state" and value is None:  # So that two runs agree.
+                model.set_params(**{name: seed})
+            elif (
+                parameter == "decision_function_shape"
+            ):  # Three pairs would pass for three classes.
+                model.set_params(**{name: "ovr"})
         # Rows come class after class, which a model that learns online must not see.
         split = split.take(np.random.default_rng(seed).permutation(len(split.rows)))
         self.model = model.fit(X[split.rows], self._labels[split.codes])
