@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import normalize
 
+from sc_estimators._defaults import N_JOBS
 from sc_estimators._layout import lay_out
 from sc_estimators._progress import stage
 from sc_estimators._threads import blocks, serial_blas, thread_count, thread_map
@@ -88,7 +89,7 @@ def _lay_out(
 
     others = blocks(len(X) if len(X) > len(drawn) else 0, _BLOCK)
     with stage("Placing the other samples", len(X), verbose) as advance, serial_blas():
-        for count in thread_map(place, others, thread_count(-1)):
+        for count in thread_map(place, others, thread_count(N_JOBS)):
             advance(count)
     points[drawn] = np.arange(len(drawn))
     return positions, points

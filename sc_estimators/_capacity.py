@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 
 from ._clusterer import EpsilonClusterer
+from ._defaults import DEVICE, N_JOBS, RANDOM_STATE
 from ._device import check_device, graph_device, torch_device
 from ._progress import stage
 from ._threads import thread_count
@@ -118,10 +119,10 @@ class CapacityProbe(BaseEstimator):
         vc_dimension: int | None = None,
         target_error: float = 0.05,
         delta: float = DELTA,
-        device: str = "auto",
-        n_jobs: int | None = -1,
+        device: str = DEVICE,
+        n_jobs: int | None = N_JOBS,
         verbose: bool = False,
-        random_state: Any = 0,
+        random_state: Any = RANDOM_STATE,
     ) -> None:
         self.forest_sizes = forest_sizes
         self.mlp_widths = mlp_widths

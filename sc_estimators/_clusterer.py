@@ -21,6 +21,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from ._defaults import DEVICE, MAX_MEMORY, METRIC, N_JOBS, RANDOM_STATE
 from ._resources import Resources
 from ._validation import ROW_BYTES, check_radius, class_table, draw_seed, forget_fit
 from .clustering import (
@@ -143,16 +144,16 @@ class EpsilonClusterer(
         eps: float | str = "auto",
         *,
         n_clusters: int | None = None,
-        metric: str | Callable[..., float] = "euclidean",
+        metric: str | Callable[..., float] = METRIC,
         per_class: bool = True,
         copy_eps: float | str = "auto",
         effort: float = 1.0,
-        max_memory: float | str = "auto",
+        max_memory: float | str = MAX_MEMORY,
         sparse_output: bool = True,
-        device: str = "auto",
-        n_jobs: int | None = -1,
+        device: str = DEVICE,
+        n_jobs: int | None = N_JOBS,
         verbose: bool = False,
-        random_state: Any = 0,
+        random_state: Any = RANDOM_STATE,
     ) -> None:
         self.eps = eps
         self.n_clusters = n_clusters

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
+from ._defaults import DEVICE, METRIC, N_JOBS, RANDOM_STATE
 from ._device import check_device
 from ._indexing import take_rows
 from ._progress import stage
@@ -65,11 +66,11 @@ class CoresetSelector(BaseEstimator):
         budget: float = 0.1,
         *,
         critic: Any = "auto",
-        metric: str = "euclidean",
-        device: str = "auto",
-        n_jobs: int | None = -1,
+        metric: str = METRIC,
+        device: str = DEVICE,
+        n_jobs: int | None = N_JOBS,
         verbose: bool = False,
-        random_state: Any = 0,
+        random_state: Any = RANDOM_STATE,
     ) -> None:
         self.budget = budget
         self.critic = critic

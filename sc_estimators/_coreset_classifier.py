@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._clusterer import EpsilonClusterer
 from ._coreset import CoresetSelector
+from ._defaults import DEVICE, METRIC, N_JOBS, RANDOM_STATE
 from ._indexing import take_rows
 from ._validation import (
     SHARED_OPTIONS,
@@ -68,11 +69,11 @@ class CoresetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         budget: float | None = None,
         *,
         eps: float | str = "auto",
-        metric: str = "euclidean",
-        device: str = "auto",
-        n_jobs: int | None = -1,
+        metric: str = METRIC,
+        device: str = DEVICE,
+        n_jobs: int | None = N_JOBS,
         verbose: bool = False,
-        random_state: Any = 0,
+        random_state: Any = RANDOM_STATE,
     ) -> None:
         self.estimator = estimator
         self.budget = budget

@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._clusterer import EpsilonClusterer
+from ._defaults import DEVICE, N_JOBS, RANDOM_STATE
 from ._device import check_device
 from ._progress import stage
 from ._resources import check_room
@@ -110,10 +111,10 @@ class JSOverlapScorer(BaseEstimator):
         critic: Any = "auto",
         *,
         calibrate: bool = False,
-        device: str = "auto",
-        n_jobs: int | None = -1,
+        device: str = DEVICE,
+        n_jobs: int | None = N_JOBS,
         verbose: bool = False,
-        random_state: Any = 0,
+        random_state: Any = RANDOM_STATE,
     ) -> None:
         self.critic = critic
         self.calibrate = calibrate

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import psutil
 from joblib.parallel import get_active_backend
 
+from ._defaults import MAX_MEMORY
 from ._threads import thread_count
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
@@ -37,7 +38,7 @@ class Resources(NamedTuple):
 
     @classmethod
     def of(
-        cls, n_jobs: int | None, max_memory: float | str = "auto", device: str = "cpu"
+        cls, n_jobs: int | None, max_memory: float | str = MAX_MEMORY, device: str = "cpu"
     ) -> Resources:
         """Read a user's settings, and the calling thread's `joblib.parallel_config`."""
         backend = get_active_backend()[0]

@@ -211,3 +211,18 @@ def test_the_callers_default_device_does_not_matter():
     expected = JSOverlapScorer(device="cpu", n_jobs=1).fit(X, y).logits_
     with torch.device("meta"):
         assert np.array_equal(JSOverlapScorer(device="cpu", n_jobs=1).fit(X, y).logits_, expected)
+
+
+def test_the_callers_default_type_and_autocast_do_not_matter():
+    def fit():
+        probe = CapacityProbe(forest_sizes=[1], mlp_widths=[8]).fit(X, y)
+        return JSOverlapScorer().fit(X, y).logits_.tolist(), probe.curves_.accuracy.tolist()
+
+    expected = fit()
+    with torch.autocast("cuda" if torch.cuda.is_available() else "cpu", torch.bfloat16):
+        assert fit() == expected
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert fit() == expected
+    finally:
+        torch.set_default_dtype(torch.float32)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._defaults import METRIC
 from .._device import graph_device
 from .._resources import Resources
 from .._threads import runs
@@ -58,7 +59,7 @@ def split_rows(
     threads: int,
     verbose: bool,
     device: str = "cpu",
-    metric_name: str = "euclidean",
+    metric_name: str = METRIC,
 ) -> Split:
     """Split the rows whose code is not -1. Without `copy_labels`, near-copies are found here."""
     distinct, rows, given = _in_content_order(X, codes, copy_labels, threads)

@@ -35,7 +35,7 @@ class Networks:
             shapes += [(count, n_classes, width), (count, n_classes, 1)]
         sizes = list(map(math.prod, shapes))
         if values is None:  # On the host whatever torch's default, to be filled from its generator.
-            values = torch.zeros(sum(sizes), device="cpu")
+            values = torch.zeros(sum(sizes), dtype=torch.float32, device="cpu")
         self.values = values
         parts = map(torch.Tensor.view, self.values.split(sizes), shapes)
         self.weights, self.biases = next(parts), next(parts)

@@ -70,7 +70,7 @@ def train(
     inputs, minus_one = features.to(dtype), features.new_full((1, 1, 1), -1)
     # A tensor, since reading a number back would make every step wait for the GPU.
     noise = features.new_full((), MAX_NOISE / 10, dtype=torch.float64)
-    priors, offsets = offsets.softmax(1)[:, None], offsets[:, :, None]
+    priors, offsets, included = offsets.softmax(1)[:, None], offsets[:, :, None], included.float()
 
     def take(batch: torch.Tensor) -> Batch:
         targets = codes.index_select(0, batch).expand(len(widths), 1, -1)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._defaults import DEVICE, MAX_MEMORY, METRIC, N_JOBS
 from .._progress import stage
 from .._resources import check_room
 from .._validation import class_table, encode_labels
@@ -63,10 +64,10 @@ def compare_splits(
     eps: float | str = "auto",
     copy_eps: float | str = "auto",
     *,
-    metric: str | Callable[..., float] = "euclidean",
-    device: str = "auto",
-    n_jobs: int | None = -1,
-    max_memory: float | str = "auto",
+    metric: str | Callable[..., float] = METRIC,
+    device: str = DEVICE,
+    n_jobs: int | None = N_JOBS,
+    max_memory: float | str = MAX_MEMORY,
     verbose: bool = False,
 ) -> SplitComparison:
     """Find the test rows that leak from training, and those that lie outside it.

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from .._defaults import DEVICE, MAX_MEMORY, METRIC, N_JOBS
 from .._progress import stage
 from .._threads import blocks
 from .._validation import encode_labels
@@ -33,10 +34,10 @@ def find_conflicts(
     eps: float | str = "auto",
     copy_eps: float | str = "auto",
     *,
-    metric: str | Callable[..., float] = "euclidean",
-    device: str = "auto",
-    n_jobs: int | None = -1,
-    max_memory: float | str = "auto",
+    metric: str | Callable[..., float] = METRIC,
+    device: str = DEVICE,
+    n_jobs: int | None = N_JOBS,
+    max_memory: float | str = MAX_MEMORY,
     verbose: bool = False,
 ) -> pd.DataFrame:
     """List the rows that have a neighbour with another label, the most contradicted first.

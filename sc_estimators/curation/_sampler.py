@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from torch.utils.data import Sampler
 
+from .._defaults import RANDOM_STATE
 from .._validation import as_numpy, draw_seed
 from ..theory._arguments import as_count, as_floats
 
@@ -48,7 +49,7 @@ class ClusterSampler(Sampler[int]):
         num_samples: int | None = None,
         *,
         focus: float = 0.5,
-        random_state: Any = 0,
+        random_state: Any = RANDOM_STATE,
     ) -> None:
         labels = np.asarray(as_numpy(getattr(clusters, "labels_", clusters)))
         if labels.ndim != 1 or not len(labels):

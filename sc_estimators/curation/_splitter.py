@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length
 
+from .._defaults import DEVICE, MAX_MEMORY, METRIC, N_JOBS, RANDOM_STATE
 from .._jit import kernel
 from .._validation import SHARED_OPTIONS, as_numpy, describe_rows, draw_seed
 from ..clustering import Rows
@@ -32,12 +33,12 @@ def make_splits(
     *,
     groups: Any = None,
     copy_eps: float | str = "auto",
-    metric: str | Callable[..., float] = "euclidean",
-    device: str = "auto",
-    n_jobs: int | None = -1,
-    max_memory: float | str = "auto",
+    metric: str | Callable[..., float] = METRIC,
+    device: str = DEVICE,
+    n_jobs: int | None = N_JOBS,
+    max_memory: float | str = MAX_MEMORY,
     verbose: bool = False,
-    random_state: Any = 0,
+    random_state: Any = RANDOM_STATE,
 ) -> list[np.ndarray]:
     """Split the rows at random, so that no row has a near-copy in another part.
 
@@ -177,12 +178,12 @@ class LeakFreeKFold(BaseCrossValidator):
         n_splits: int = 5,
         *,
         copy_eps: float | str = "auto",
-        metric: str | Callable[..., float] = "euclidean",
-        device: str = "auto",
-        n_jobs: int | None = -1,
-        max_memory: float | str = "auto",
+        metric: str | Callable[..., float] = METRIC,
+        device: str = DEVICE,
+        n_jobs: int | None = N_JOBS,
+        max_memory: float | str = MAX_MEMORY,
         verbose: bool = False,
-        random_state: Any = 0,
+        random_state: Any = RANDOM_STATE,
     ) -> None:
         self.n_splits = as_count(n_splits, "n_splits", least=2)
         self.copy_eps = copy_eps

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .._defaults import DEVICE, N_JOBS
 from .._device import check_device, torch_device
 from .._progress import stage
 from .._threads import blocks, thread_count, thread_map, torch_threads
@@ -60,8 +61,8 @@ class ImageEmbedder:
         model: str = DEFAULT_MODEL,
         *,
         size: int | None = None,
-        device: str = "auto",
-        n_jobs: int | None = -1,
+        device: str = DEVICE,
+        n_jobs: int | None = N_JOBS,
         verbose: bool = False,
     ) -> None:
         check_device(device)

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.metrics import pairwise_distances
 
+from .._defaults import DEVICE, MAX_MEMORY, METRIC, N_JOBS
 from .._device import check_device
 from .._progress import stage
 from .._resources import Resources
@@ -52,10 +53,10 @@ def epsilon_graph(
     eps: float,
     *,
     Y: Any = None,
-    metric: str | Callable[..., float] = "euclidean",
-    device: str = "auto",
-    n_jobs: int | None = -1,
-    max_memory: float | str = "auto",
+    metric: str | Callable[..., float] = METRIC,
+    device: str = DEVICE,
+    n_jobs: int | None = N_JOBS,
+    max_memory: float | str = MAX_MEMORY,
     verbose: bool = False,
 ) -> sp.csr_matrix:
     """Find every pair of rows whose distance is strictly below `eps`.

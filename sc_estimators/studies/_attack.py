@@ -9,12 +9,13 @@ import pandas as pd
 import torch
 from torch import nn
 
+from .._defaults import RANDOM_STATE
 from .._progress import stage
 from .._threads import blocks
 from .._validation import as_numpy, check_radius, describe_rows
 from ..theory._arguments import as_count
 from ._networks import BATCH_SIZE, Classifier, device_of, evaluating, outputs
-from ._tensors import as_images, seeded
+from ._tensors import as_images, seeded, with_gradients
 
 RADIUS, STEPS = 8 / 255, 10
 _TRAVEL = 2.5  # In radii: enough to cross from any start to any corner.
@@ -28,7 +29,7 @@ def pgd(
     radius: float = RADIUS,
     steps: int = STEPS,
     verbose: bool = False,
-    random_state: Any = 0,
+    random_state: Any = RANDOM_STATE,
 ) -> torch.Tensor:
     """A copy of the images, changed so as to raise a network's loss. The network is unchanged.
 
@@ -49,13 +50,13 @@ def pgd(
     """
     check_radius(radius, "radius")
     steps, images = as_count(steps, "steps"), as_images(images)
-    attacked = torch.empty_like(images)
     with (
         evaluating(network),
         seeded(random_state),
-        torch.enable_grad(),
+        with_gradients(),
         stage("Attacking", len(images), verbose) as advance,
     ):
+        attacked = torch.empty_like(images)
         targets, device = _columns(y, images, network), device_of(network)
         for block in blocks(len(images), BATCH_SIZE):
             low, high = _limits(images[block], radius)

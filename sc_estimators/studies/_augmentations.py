@@ -6,10 +6,12 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 from torchvision.transforms import InterpolationMode, v2
 
+from .._defaults import RANDOM_STATE
 from .._progress import stage
 from .._threads import torch_threads
 from ._tensors import as_images, seeded
@@ -28,7 +30,11 @@ AUGMENTATIONS = tuple(_MAKERS)
 
 
 def augment(
-    images: Any, transform: str | Transform, *, verbose: bool = False, random_state: Any = 0
+    images: Any,
+    transform: str | Transform,
+    *,
+    verbose: bool = False,
+    random_state: Any = RANDOM_STATE,
 ) -> torch.Tensor:
     """A copy of the images, each transformed once, with a random draw of its own.
 
@@ -77,6 +83,8 @@ def resolve(transform: Any) -> Callable[[torch.Tensor], torch.Tensor]:
         changed = function(image.clone())  # It may work in place.
         if isinstance(changed, Image.Image):
             changed = v2.functional.pil_to_tensor(changed)
+        elif isinstance(changed, np.ndarray):  # A flipped view has strides that torch refuses.
+            changed = changed.copy()
         changed = torch.as_tensor(changed)
         # Interpolation and noise overshoot a little. Values far out are another scale.
         if changed.is_floating_point() and -0.5 < changed.min() <= changed.max() < 1.5:

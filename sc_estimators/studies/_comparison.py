@@ -150,7 +150,11 @@ def _noting(name: str, notes: list[str]) -> Iterator[None]:
             yield
         except ValueError as error:
             raise ValueError(f"The variant {name!r}: {error}") from error
-    notes += [f"{name}: {entry.message}" for entry in caught if entry.category is UserWarning]
+    for entry in caught:
+        if not issubclass(entry.category, UserWarning):
+            warnings.warn_explicit(entry.message, entry.category, entry.filename, entry.lineno)
+        elif (note := f"{name}: {entry.message}") not in notes:
+            notes.append(note)
 
 
 def _count(clusterer: EpsilonClusterer, variant: Variant) -> dict[str, Any]:

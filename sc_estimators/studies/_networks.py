@@ -10,10 +10,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from .._device import torch_device
+from .._defaults import DEVICE, RANDOM_STATE
+from .._device import check_device, torch_device
 from .._progress import stage
 from .._validation import check_class_count, encode_labels
-from ._tensors import as_images, seeded
+from ._tensors import as_images, seeded, with_gradients
 
 if TYPE_CHECKING:
     from ..embedding._networks import Network
@@ -32,7 +33,7 @@ class Classifier(nn.Module):
     body : torch.nn.Module
         From images of floats from 0 to 1, of shape (n, channels, height, width), to features.
     head : torch.nn.Module
-        From those to logits.
+        From those, as one flat row for each image, to logits.
     classes : sequence
         The class of each logit.
     """
@@ -52,9 +53,9 @@ def train_resnet(
     model: str = RESNET,
     size: int = RESNET_SIDE,
     steps: int = TRAINING_STEPS,
-    device: str = "auto",
+    device: str = DEVICE,
     verbose: bool = False,
-    random_state: Any = 0,
+    random_state: Any = RANDOM_STATE,
 ) -> Classifier:
     """Train a linear head on a frozen, pretrained network, whose features are unit vectors.
 
@@ -63,11 +64,12 @@ def train_resnet(
     """
     from ..embedding._networks import Network  # timm takes seconds to import.
 
+    check_device(device)
     images, codes, classes = _labelled(images, y)
-    with seeded(random_state):
+    with seeded(random_state), with_gradients():
         body = nn.Sequential(_Resize(size), _Pretrained(Network(model, torch_device(device))))
         features = outputs(body, images, verbose)
-        head = _head(features.shape[1], len(classes)).to(device_of(body))
+        head = _head(features.shape[1], len(classes)).to(device_of(body), torch.float32)
         _train(head, features, codes, steps, verbose)
     return Classifier(body, head, classes).eval()
 
@@ -77,23 +79,25 @@ def train_lenet(
     y: Any,
     *,
     steps: int = TRAINING_STEPS,
-    device: str = "auto",
+    device: str = DEVICE,
     verbose: bool = False,
-    random_state: Any = 0,
+    random_state: Any = RANDOM_STATE,
 ) -> Classifier:
     """Train LeNet-5, with ReLU and max pooling, from scratch. Its 84 features are unit vectors.
 
     The arguments are as in `train_resnet`. Images are resized to 32 pixels a side.
     """
+    check_device(device)
     images, codes, classes = _labelled(images, y)
-    with seeded(random_state):
+    with seeded(random_state), with_gradients():
         body = nn.Sequential(
             _Resize(_LENET_SIDE),
             *(nn.Conv2d(images.shape[1], 6, 5), nn.MaxPool2d(2), nn.ReLU()),
             *(nn.Conv2d(6, 16, 5), nn.MaxPool2d(2), nn.ReLU(), nn.Flatten()),
             *(nn.Linear(400, 120), nn.ReLU(), nn.Linear(120, 84), nn.ReLU(), _Unit()),
         )
-        network = Classifier(body, _head(84, len(classes)), classes).to(torch_device(device))
+        network = Classifier(body, _head(84, len(classes)), classes)
+        network.to(torch_device(device), torch.float32)
         _train(network, images, codes, steps, verbose)
     return network
 
@@ -141,7 +145,6 @@ def _head(n_features: int, n_classes: int) -> nn.Module:
     return nn.Sequential(nn.BatchNorm1d(n_features, affine=False), nn.Linear(n_features, n_classes))
 
 
-@torch.enable_grad()
 def _train(
     network: nn.Module, inputs: torch.Tensor, codes: torch.Tensor, steps: int, verbose: bool
 ) -> None:

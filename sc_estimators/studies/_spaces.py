@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
+from .._defaults import RANDOM_STATE
 from .._layout import lay_out
 from .._validation import check_vectors, draw_seed
 from ._networks import Classifier, outputs
@@ -43,7 +44,7 @@ def embed(
 
 
 def tsne(
-    variants: Mapping[str, Any], *, verbose: bool = False, random_state: Any = 0
+    variants: Mapping[str, Any], *, verbose: bool = False, random_state: Any = RANDOM_STATE
 ) -> dict[str, Variant]:
     """The variants in two dimensions, without their logits.
 

@@ -1,4 +1,4 @@
-"""Images as the studies hold them, and torch's random numbers."""
+"""Images as the studies hold them, and torch's random numbers and gradients."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from .._resources import check_room
 from .._validation import as_numpy, draw_seed
 
 _CHANNELS = (1, 3)
+_FEWER = "Use fewer or smaller images."
 
 
 def as_images(images: Any) -> torch.Tensor:
@@ -38,8 +40,9 @@ def as_images(images: Any) -> torch.Tensor:
             f"Pixels of type {pixels.dtype} must lie from 0 to {white}, but run from "
             f"{pixels.min():g} to {pixels.max():g}. Scale them, and normalise inside the model."
         )
+    check_room(4 * pixels.size * (pixels.dtype != np.float32), "The images, as float32,", _FEWER)
     floats = np.require(pixels, np.float32, ["C", "W"])
-    return torch.from_numpy(floats if white == 1 else floats / np.float32(white))
+    return torch.from_numpy(floats if white == 1 else np.divide(floats, white, out=floats))
 
 
 @contextmanager
@@ -47,4 +50,11 @@ def seeded(random_state: Any) -> Iterator[None]:
     """Seed torch's generator on the CPU, and restore the caller's afterwards."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(draw_seed(random_state))
+        yield
+
+
+@contextmanager
+def with_gradients() -> Iterator[None]:
+    """Record gradients, whatever the caller has set."""
+    with torch.inference_mode(False), torch.enable_grad():
         yield

@@ -102,3 +102,10 @@ def test_missing_and_broken_data_and_a_folder_in_use(tmp_path):
     (options["data"] / "t10k-images-idx3-ubyte.gz").write_bytes(gzip.compress(b"0" * 999)[:-9])
     with pytest.raises(ValueError, match=r"Cannot read .*t10k-images"):
         reproduce("figure5", out=tmp_path / "out", **options)
+
+
+def test_torchvisions_raw_folder_is_named_by_its_parent(tmp_path):
+    write_idx(folder := tmp_path / "FashionMNIST/raw", "t10k", slice(None))
+    assert len(_datasets.load("fashion-mnist", "test", [folder], None).y)
+    with pytest.raises(_datasets.MissingDataError):
+        _datasets.load("mnist", "test", [folder], None)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from PIL import ImageOps
 from scipy.stats import spearmanr
 from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
 from torch import nn
 from torchvision.transforms import v2
 
@@ -158,3 +159,28 @@ def test_the_correlations_interval_holds_the_truth_about_as_often_as_it_says():
         assert rho == pytest.approx(spearmanr(values).statistic)
         held.append(low <= truth <= high)
     assert 0.92 < np.mean(held) < 0.99
+
+
+def test_a_critics_warnings_become_notes_once():
+    found = studies.compare_variants({"a": (X, y)}, critic=LogisticRegression(max_iter=1), **GRIDS)
+    assert sum("failed to converge" in note for note in found.notes) == 1
+
+
+def test_training_and_the_attack_work_under_a_callers_inference_mode():
+    def attacked():
+        network = studies.train_lenet(IMAGES[:50], y[:50], steps=3, device="cpu")
+        return studies.pgd(IMAGES[:5], y[:5], network, steps=2)
+
+    expected = attacked()
+    with torch.inference_mode():
+        assert torch.equal(attacked(), expected)
+
+
+def test_an_augmentation_may_return_a_flipped_view():
+    flipped = studies.augment(IMAGES[:3], lambda image: image.numpy()[..., ::-1])
+    assert flipped[:, 0].numpy() == pytest.approx(IMAGES[:3, :, ::-1] / 255)
+
+
+def test_training_refuses_an_unknown_device():
+    with pytest.raises(ValueError, match="device must be one of"):
+        studies.train_lenet(IMAGES, y, device="cuda:1")

@@ -67,7 +67,8 @@ def load(name: str, split: str, folders: Sequence[Path], downloads: Path | None)
 def _places(name: str, split: str, folder: Path) -> Iterator[tuple[Path, Callable[[Path], Images]]]:
     """Where a split may lie, and how to read it there."""
     # The two MNISTs' files have the same names, so a folder's name must tell them apart.
-    is_own = name not in (MNIST, FASHION) or (name == FASHION) == ("fashion" in folder.name.lower())
+    title = (folder.parent if folder.name == "raw" else folder).name  # As torchvision has them.
+    is_own = name not in (MNIST, FASHION) or (name == FASHION) == ("fashion" in title.lower())
     for root in [folder / name, folder][: 1 + is_own]:
         yield root / f"{name}-{split}", _from_folder
         for archive in sorted(root.glob(f"{name}-{split}*.tar.gz")):

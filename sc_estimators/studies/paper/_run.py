@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..._defaults import DEVICE, N_JOBS
 from ..._threads import thread_count, torch_threads
 from ...plots._axes import off_screen
 from .._comparison import estimators
@@ -41,8 +42,8 @@ def reproduce(
     out: str | os.PathLike[str] = "reproduction",
     data: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
     quick: bool = False,
-    device: str = "auto",
-    n_jobs: int | None = -1,
+    device: str = DEVICE,
+    n_jobs: int | None = N_JOBS,
     verbose: bool = True,
 ) -> Path:
     """Run the paper's experiments, and return the path of a report in Markdown.
