@@ -254,11 +254,13 @@ class Table:
         print_row("Feature", *columns, header=True)
 
     def time(self, function, before=None):
-        times = [
-            (before and before(), best_time(partial(on_own_thread, function), 1)[0])[1]
-            for _ in range(self.repeats)
-        ]
-        return min(times)
+        def once():
+            if before is not None:
+                before()
+            return best_time(function, 1)[0]
+
+        # On one thread, so that a small job does not pay for starting OpenMP's pool each time.
+        return on_own_thread(lambda: min(once() for _ in range(self.repeats)))
 
     def row(self, title, peer_name, peer, extras, calls, before=None):
         """`extras` are what the peer also spends behind each interface."""
@@ -338,7 +340,7 @@ def measure(X, y, wanted):
                 calls[2] = operator(name, dataset, {"run": "sc", **(feature.params or arguments)})
             extra = read + write * bool(feature.undo)
             peer = sum(map(table.peer, feature.peer))
-            undo = feature.undo and partial(on_own_thread, partial(feature.undo, dataset))
+            undo = feature.undo and partial(feature.undo, dataset)
             table.row(feature.title, feature.peer_name, peer, (0, extra, extra, 0), calls, undo)
         dataset.delete_run("sc")
         if not wanted or "main" in wanted:

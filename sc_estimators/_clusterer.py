@@ -170,6 +170,9 @@ class EpsilonClusterer(
 
     def check_params(self) -> None:
         """Raise the errors in the parameters that `fit` would, before costly work on its input."""
+        self._checked()
+
+    def _checked(self) -> tuple[Metric, Resources]:
         for name in ("eps", "copy_eps"):
             check_radius(getattr(self, name), name, allow_auto=True)
         wanted = self.n_clusters
@@ -177,8 +180,7 @@ class EpsilonClusterer(
             raise ValueError(f"n_clusters must be a positive integer, got {wanted!r}.")
         if not isinstance(self.effort, Real) or not 0 <= float(self.effort) < math.inf:
             raise ValueError(f"effort must be a finite number from 0 up, got {self.effort!r}.")
-        get_metric(self.metric)
-        self._resources()
+        return get_metric(self.metric), self._resources()
 
     def fit(self, X: Any, y: Any = None) -> EpsilonClusterer:
         """Cluster the rows of X, of shape (n, d), within the classes y if given.
@@ -225,10 +227,9 @@ class EpsilonClusterer(
             self._rows = self._rows if isinstance(X, np.memmap) else self._rows.copy()
             self._is_growing = True
             return self
-        self.check_params()
+        metric, resources = self._checked()
         if self._fitted_with != (self.metric, self.per_class):
             raise ValueError("metric or per_class has changed since the fit. Call fit again.")
-        metric, resources = get_metric(self.metric), self._resources()
         X = metric.check(X, resources, estimator=self, reset=False)
         rows, n_old = self._rows.append(X, y if self.per_class else None), len(self.labels_)
         resources = resources.after_rows(len(rows.codes), ROW_BYTES)
@@ -266,8 +267,7 @@ class EpsilonClusterer(
         return graph_resources(self.n_jobs, self.max_memory, self.device)
 
     def _read(self, X: Any, y: Any, keep: bool) -> tuple[Rows, ClassGraphs, Search]:
-        self.check_params()
-        metric, resources = get_metric(self.metric), self._resources()
+        metric, resources = self._checked()
         X = metric.check(X, resources, estimator=self)
         resources = resources.after_rows(len(X), ROW_BYTES)
         rows, distinct = Rows.of(X, y if self.per_class else None).distinct(resources.threads)

@@ -56,11 +56,14 @@ class _Kept(NamedTuple):
     lengths: np.ndarray
 
     def at(self, eps: float) -> sp.csr_matrix:
-        kept = np.flatnonzero(self.lengths < eps)
-        indptr = np.searchsorted(kept, self.lower.indptr)
-        arrays = self.lower.data[: len(kept)], self.lower.indices[kept], indptr
-        lower = sp.csr_matrix(arrays, self.lower.shape)
-        return lower + lower.T
+        lower = _entries(self.lower, self.lengths < eps)
+        return lower + lower.T if lower.nnz else lower
+
+
+def _entries(graph: sp.csr_matrix, is_kept: np.ndarray) -> sp.csr_matrix:
+    kept = np.flatnonzero(is_kept)
+    indptr = np.searchsorted(kept, graph.indptr).astype(graph.indptr.dtype)
+    return sp.csr_matrix((graph.data[: len(kept)], graph.indices[kept], indptr), graph.shape)
 
 
 def storable_pairs(rows: int, resources: Resources) -> int:
@@ -144,7 +147,8 @@ class ClassGraphs:
         points = self.distinct.points.take(span)
         graph = _search(self.metric, points, self.distinct.weights[span], eps, resources, advance)
         if not isinstance(graph, Dense) and graph.nnz / 2 < self._kept_per_row * points.size:
-            lower = sp.tril(graph, format="csr")
+            rows = np.arange(points.size, dtype=np.int32).repeat(np.diff(graph.indptr))
+            lower = _entries(graph, graph.indices < rows)
             lengths = self.metric.lengths(points, points, lower, resources.threads)
             self._kept[span.start] = _Kept(eps, lower, lengths)
         return graph

@@ -18,6 +18,8 @@ from ._frame import Points
 from ._gpu_rows import is_resident, pieces
 
 BLOCK_VALUES = 2**20
+FEW_BLOCKS = 4
+"""Of distances, so many take no longer than starting threads would."""
 
 
 class Metric(ABC):
@@ -71,6 +73,7 @@ class Metric(ABC):
         entries = graph.nnz + 1 if is_resident(a, b) else max(BLOCK_VALUES // self.width(a), 64)
         cuts = np.searchsorted(graph.indptr, np.arange(0, graph.nnz, entries), "right") - 1
         starts = np.unique(cuts).tolist()
+        threads = threads if len(starts) > FEW_BLOCKS else 1
         list(thread_map(measure, map(slice, starts, [*starts[1:], a.size]), threads))
         return lengths
 

@@ -32,8 +32,9 @@ def plan_codes(
     norms = np.sqrt(np.einsum("ij,ij->i", sample, sample))
     typical_norm = float(np.median(norms))
     # An outlier would take a direction for itself, and coarsen the step.
-    sample *= np.minimum(1, 3 * typical_norm / np.maximum(norms, 1e-30))[:, None]
-    trial, training = sample[::4], np.delete(sample, slice(None, None, 4), axis=0)
+    is_outlier = norms > 3 * typical_norm
+    sample[is_outlier] *= 3 * typical_norm / norms[is_outlier, None]
+    trial, training = sample[::4], np.flatnonzero(np.arange(len(sample)) % 4)
 
     if (
         dimensions > _LENGTHS[3]
@@ -50,7 +51,7 @@ def plan_codes(
         search_cost = _FLOAT32_PRODUCT * width * (3 * len(training) + 10 * width) * dimensions
         if width < _LENGTHS[0] or best_cost < 2 * search_cost + width / 2 * column_cost:
             break
-        directions = _principal_directions(training, width)
+        directions = _principal_directions(sample[training], width)
         rates = _survival_rates(trial @ directions, frame.outer)
         for length, rate in rates.items():
             cost = length * column_cost + pairs * rate * survivor_cost

@@ -21,7 +21,7 @@ from ._distances import pair_distances
 from ._edges import Edges
 from ._frame import Frame, Points
 from ._gpu_rows import GpuRows, is_resident
-from ._metrics import BLOCK_VALUES, Metric
+from ._metrics import BLOCK_VALUES, FEW_BLOCKS, Metric
 
 
 class VectorMetric(Metric):
@@ -59,6 +59,7 @@ class VectorMetric(Metric):
             return pair_distances(*a.take(block).load(), *b.take(block).load(), self._cosine)
 
         pieces = blocks(a.size, max(BLOCK_VALUES // self.width(a), 1))
+        threads = threads if len(pieces) > FEW_BLOCKS else 1
         return np.concatenate([np.empty(0), *thread_map(measure, pieces, threads)])
 
     def eccentricity(
