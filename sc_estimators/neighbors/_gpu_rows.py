@@ -73,12 +73,10 @@ def on_gpu(points: Points, threads: int) -> Points:
         return points
     xp, dimensions = _device.cupy(), points.values.shape[1]
     array = xp.empty((points.size, dimensions), float_type(points.values.dtype))
-
-    def send(piece: slice) -> None:
-        with array.device:
-            array[piece].set(points.take(piece).copy().values)
-
-    list(thread_map(send, blocks(points.size, max(2**20 // dimensions, 1)), threads))
+    parts = blocks(points.size, max(2**20 // dimensions, 1))
+    gathered = thread_map(lambda part: points.take(part).copy().values, parts, threads)
+    for part, values in zip(parts, gathered, strict=True):
+        array[part].set(values)  # On this thread, and so on the caller's stream.
     return Points.of(GpuRows(array))
 
 

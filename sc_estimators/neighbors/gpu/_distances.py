@@ -65,9 +65,8 @@ def distances_to_means(
         xp.add.at(means, clusters[part], xp.asarray(shares[part, None]) * offsets)
     for part in parts:
         offsets = read(members.take(part)) - origins[clusters[part]]
-        distances[part] = measure(
-            (offsets, xp.arange(len(offsets))), (means, clusters[part]), False
-        ).get()
+        ends = (offsets, xp.arange(len(offsets))), (means, clusters[part])
+        distances[part] = measure(*ends, False).get()
     return distances
 
 

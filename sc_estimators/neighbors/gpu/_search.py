@@ -20,9 +20,8 @@ from ._distances import coordinates, measure
 
 PRODUCT_COST = 2e-6
 """For `plan_codes`: an estimate, from about half of an H100's rated int8 speed."""
-# The largest launch's rows, as codes of 128 columns, fit any recent GPU's second-level cache.
-_FIRST_LAUNCH_ROWS, _LAUNCH_ROWS = 2**14, 2**16
-_MOST_BLOCK_ROWS = 2**22  # A launch then has fewer than 2¹⁶ tiles of columns.
+_LAUNCH_ROWS = 2**14  # As codes of 512 columns, they fit any recent GPU's second-level cache.
+_MOST_BLOCK_ROWS = 2**21  # A launch then has fewer than 2¹⁶ tiles of columns.
 _ENTRIES, _ENTRIES_AT_ONCE = 2**22, 2**18
 
 
@@ -45,7 +44,7 @@ def search_blocks(plan: Plan, a: Block, b: Block, below: int, threads: int) -> I
     ends = [(side.values.array, xp.asarray(side.rows)) for side in (x, y)]
     # One tile of rows fits, whatever survives.
     entries = xp.empty((max(_ENTRIES, TILE * (y.size // WORD + 1)), 3), np.int32)
-    total, top, height = max(pairs_below(x.size, y.size, below), 1), 0, _FIRST_LAUNCH_ROWS
+    total, top, height = max(pairs_below(x.size, y.size, below), 1), 0, _LAUNCH_ROWS
     while top < x.size:
         check_interrupt()
         rows = slice(top, min(top + height, x.size))
