@@ -140,7 +140,7 @@ def _workers(are_networks: bool, selector: CoresetSelector, X: np.ndarray) -> It
         return
     useful = min(1 + X.size // _VALUES_A_WORKER, _MAX_WORKERS)
     fitting = max(free_memory() // (_BYTES_A_VALUE * X.size), 1)
-    with torch_threads(1):  # Workers set it too, and alone might restore each other's value.
+    with torch_threads(1):  # For work on the caller's thread. A worker sets its own limit.
         yield min(thread_count(selector.n_jobs), useful, fitting)
 
 
